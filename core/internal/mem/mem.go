@@ -1,0 +1,42 @@
+// Package mem holds the core's unsafe views of memory, and its large allocations.
+package mem
+
+import "unsafe"
+
+const hugePage = 2 << 20
+
+// Make is make([]T, n) for large arrays without pointers. It asks for huge
+// pages, since faulting in small ones costs more than most passes over them.
+func Make[T any](n int) []T {
+	size := n * int(unsafe.Sizeof(*new(T)))
+	if size < hugePage/2 {
+		return make([]T, n)
+	}
+	size = (size + hugePage - 1) &^ (hugePage - 1)
+	block := Aligned(size, hugePage)
+	adviseHuge(block)
+	return Cast[T](block)[:n:n]
+}
+
+// Aligned returns size zero bytes at a multiple of align, a power of two.
+func Aligned(size, align int) []byte {
+	block := make([]byte, size+align)
+	skip := int(-uintptr(unsafe.Pointer(&block[0])) & uintptr(align-1))
+	return block[skip : skip+size : skip+size]
+}
+
+// Cast views s as a slice of another type. Neither type may hold pointers.
+func Cast[To, From any](s []From) []To {
+	n := len(s) * int(unsafe.Sizeof(*new(From))) / int(unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
+}
+
+// String views b as a string. The bytes must not change afterwards.
+func String(b []byte) string {
+	return unsafe.String(unsafe.SliceData(b), len(b))
+}
+
+// Bytes views s as bytes, which must not be written.
+func Bytes(s string) []byte {
+	return unsafe.Slice(unsafe.StringData(s), len(s))
+}
