@@ -29,9 +29,8 @@ func (n node) offset() uint32   { return uint32(n>>offsetShift) << (n & wideOffs
 func (n node) endsSource() bool { return n&endsSourceBit != 0 }
 func (n node) value() uint32    { return uint32(n &^ valueBit) }
 
-// Limits on a set of rules. SentencePiece's own largest has 227,000 rules, 3 MB
-// of text and sources of 12 bytes. A small blob can describe far more than fits
-// in memory, because it shares subtrees.
+// Limits on a set of rules. SentencePiece's own largest has 227,000. A small
+// blob can describe far more than fits in memory, because it shares subtrees.
 const (
 	maxRules      = 1 << 22
 	maxRuleBytes  = 1 << 28 // all sources and targets together
@@ -48,16 +47,16 @@ func ParseCharsMap(blob []byte) (*CharsMap, error) {
 		return m, nil
 	}
 	if len(blob) < 4 {
-		return nil, damaged("it ends inside its header")
+		return nil, damaged("the data ends inside its header")
 	}
 	size := uint64(binary.LittleEndian.Uint32(blob))
 	switch {
 	case size == 0 || size%(4*blockSize) != 0:
-		return nil, damaged("the size of its trie is not a multiple of 1024")
+		return nil, damaged("the size of the trie is not a multiple of 1024")
 	case 4+size >= uint64(len(blob)) || blob[len(blob)-1] != 0:
-		return nil, damaged("it is cut short")
+		return nil, damaged("the data is cut short")
 	case !utf8.Valid(blob[4+size:]):
-		return nil, damaged("its targets are not UTF-8")
+		return nil, damaged("the targets are not UTF-8")
 	}
 	m.blob = bytes.Clone(blob)
 	m.pool = m.blob[4+size:]
@@ -67,7 +66,7 @@ func ParseCharsMap(blob []byte) (*CharsMap, error) {
 	}
 	root := m.trie[0]
 	if root.label() != 0 || root.endsSource() || root.offset() == 0 {
-		return nil, damaged("its trie has no root")
+		return nil, damaged("the trie has no root")
 	}
 
 	check := checker{CharsMap: m, children: m.children(), extents: make([]extent, len(m.trie))}
@@ -131,6 +130,9 @@ func (c *checker) measure(base uint32, depth int) (extent, error) {
 	}
 	for at := c.children.first[base]; at != 0; at = c.children.next[at] {
 		child := c.trie[at]
+		if depth > 0 {
+			c.continues[child.label()] = true
+		}
 		below, err := c.measure(at^child.offset(), depth+1)
 		if err != nil {
 			return extent{}, err
@@ -166,3 +168,22 @@ func (c *checker) measureTarget(n node) (int, error) {
 	}
 	return length, nil
 }
+
+// MarshalBinary returns a version number and the compiled rules.
+func (m *CharsMap) MarshalBinary() ([]byte, error) {
+	return append([]byte{binaryVersion}, m.blob...), nil
+}
+
+// UnmarshalBinary reverses [CharsMap.MarshalBinary].
+func (m *CharsMap) UnmarshalBinary(data []byte) error {
+	if len(data) == 0 || data[0] != binaryVersion {
+		return fault.Position{}.Errorf("these normalization rules come from another version of batchloom; make them again")
+	}
+	parsed, err := ParseCharsMap(data[1:])
+	if err == nil {
+		*m = *parsed
+	}
+	return err
+}
+
+const binaryVersion = 1

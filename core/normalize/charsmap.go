@@ -17,6 +17,8 @@ type CharsMap struct {
 
 	// plain marks the ASCII characters at which no rule applies if ASCII follows.
 	plain [256]bool
+	// continues marks the bytes that occur in a source after its first.
+	continues [256]bool
 }
 
 // Bytes returns the compiled rules, which must not be changed.
@@ -105,3 +107,5 @@ func (m *CharsMap) rewrite(out *output, src []byte) {
 	}
 	out.keep(src, written, len(src))
 }
+
+func (m *CharsMap) startsAfresh(text string) bool { return !m.continues[text[0]] }

@@ -95,6 +95,11 @@ func (f Form) rewrite(out *output, src []byte) {
 	}
 }
 
+func (f Form) startsAfresh(text string) bool {
+	r, _ := utf8.DecodeRuneInString(text)
+	return r < utf8.RuneSelf || f.edition().lookup(r).flags&f.joins() == 0
+}
+
 // span is the quick check of Unicode Standard Annex 15.
 func (e *edition) span(f Form, src []byte) int {
 	mayChange, joins := f.mayChange(), f.joins()
