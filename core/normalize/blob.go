@@ -69,20 +69,13 @@ func ParseCharsMap(blob []byte) (*CharsMap, error) {
 		return nil, damaged("the trie has no root")
 	}
 
-	check := checker{CharsMap: m, children: m.children(), extents: make([]extent, len(m.trie))}
+	check := checker{m, m.children(), make([]extent, len(m.trie)), make([]bool, len(m.trie))}
 	var err error
 	if m.size, err = check.measure(root.offset(), 0); err != nil {
 		return nil, err
 	}
-	for c := range utf8.RuneSelf {
-		m.plain[c] = true
-	}
-	for at := check.children.first[root.offset()]; at != 0; at = check.children.next[at] {
-		child := m.trie[at]
-		second := check.children.first[at^child.offset()]
-		if child.endsSource() || second != 0 && m.trie[second].label() < utf8.RuneSelf {
-			m.plain[child.label()] = false
-		}
+	if !check.markNotable(root.offset(), make([]byte, 0, 2*utf8.UTFMax), false) {
+		return nil, damaged("a source is not UTF-8")
 	}
 	return m, nil
 }
@@ -113,6 +106,7 @@ type checker struct {
 	*CharsMap
 	children children
 	extents  []extent // by base; depth is 0 until measured
+	marked   []bool   // by base: whether its characters are marked as second ones
 }
 
 // measure checks the subtree at base, which is depth bytes from the root.
@@ -167,6 +161,29 @@ func (c *checker) measureTarget(n node) (int, error) {
 		return 0, damaged("a target is over 1024 bytes")
 	}
 	return length, nil
+}
+
+// markNotable follows the first or second character of the sources from base,
+// where partial is what has been read of it. It reports whether all are UTF-8.
+func (c *checker) markNotable(base uint32, partial []byte, second bool) bool {
+	ok := true
+	for at := c.children.first[base]; at != 0 && ok; at = c.children.next[at] {
+		child := c.trie[at]
+		read, below := append(partial, byte(child.label())), at^child.offset()
+		r, size := utf8.DecodeRune(read)
+		if r == utf8.RuneError && size == 1 {
+			ok = !utf8.FullRune(read) && !child.endsSource() && c.markNotable(below, read, second)
+			continue
+		}
+		if (second || child.endsSource()) && int(r) < len(c.notable) {
+			c.notable[r] = true
+		}
+		if !second && !c.marked[below] {
+			c.marked[below] = true
+			ok = c.markNotable(below, read[len(read):], true)
+		}
+	}
+	return ok
 }
 
 // MarshalBinary returns a version number and the compiled rules.

@@ -15,8 +15,9 @@ type CharsMap struct {
 	pool []byte // the targets, each followed by a NUL
 	size extent // of all the rules
 
-	// plain marks the ASCII characters at which no rule applies if ASCII follows.
-	plain [256]bool
+	// notable marks the characters that are a whole source, or the second
+	// character of one. Rules apply only at these or just before them.
+	notable [1 << 16]bool
 	// continues marks the bytes that occur in a source after its first.
 	continues [256]bool
 }
@@ -88,24 +89,55 @@ func (m *CharsMap) AppendAligned(dst []byte, from []int32, src []byte) ([]byte, 
 func (m *CharsMap) rewrite(out *output, src []byte) {
 	written := 0
 	for at := 0; at < len(src); {
-		if m.plain[src[at]] && (at+1 == len(src) || src[at+1] < utf8.RuneSelf) {
-			at++
-			continue
-		}
-		target, n := m.match(src[at:], false)
-		if n == 0 {
-			if r, size := utf8.DecodeRune(src[at:]); r != utf8.RuneError || size > 1 {
-				at += size
-				continue
+		var notable int
+		for at, notable = m.skip(src, at); at <= notable && at < len(src); {
+			target, n := m.match(src[at:], false)
+			if n == 0 {
+				if r, size := utf8.DecodeRune(src[at:]); r != utf8.RuneError || size > 1 {
+					at += size
+					continue
+				}
+				target, n = []byte("\uFFFD"), 1
 			}
-			target, n = []byte("\uFFFD"), 1
+			out.keep(src, written, at)
+			out.replace(target, at)
+			at += n
+			written = at
 		}
-		out.keep(src, written, at)
-		out.replace(target, at)
-		at += n
-		written = at
 	}
 	out.keep(src, written, len(src))
+}
+
+// skip finds the next character that is notable, invalid or too high for the
+// table, and the last one that it passed on the way. Decoding by hand here saves
+// a call for each character.
+func (m *CharsMap) skip(src []byte, at int) (previous, notable int) {
+	for previous = at; at < len(src); {
+		lead := uint16(src[at])
+		switch {
+		case lead < utf8.RuneSelf:
+			if m.notable[lead] {
+				return previous, at
+			}
+			previous, at = at, at+1
+		case 0xC2 <= lead && lead < 0xE0 && at+1 < len(src):
+			second := uint16(src[at+1] ^ 0x80)
+			if second >= 0x40 || m.notable[lead&0x1F<<6|second] {
+				return previous, at
+			}
+			previous, at = at, at+2
+		case lead&0xF0 == 0xE0 && at+2 < len(src):
+			second, third := uint16(src[at+1]^0x80), uint16(src[at+2]^0x80)
+			r := lead<<12 | second<<6 | third
+			if second|third >= 0x40 || r < 0x800 || r&0xF800 == 0xD800 || m.notable[r] {
+				return previous, at
+			}
+			previous, at = at, at+3
+		default:
+			return previous, at
+		}
+	}
+	return at, at
 }
 
 func (m *CharsMap) startsAfresh(text string) bool { return !m.continues[text[0]] }
