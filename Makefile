@@ -1,0 +1,43 @@
+# Environments live outside the checkout, and are reused: torch alone is several GB.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/batchloom
+PYTHON ?= python3
+VENV := $(CACHE)/venv
+BIN := $(VENV)/bin
+LINT_VERSION := v2.12.2
+LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: demo test lint lib install tools
+
+# Installs the package with its own dependencies only, and runs the main job on the sample.
+demo:
+	$(PYTHON) -m venv $(CACHE)/demo
+	$(CACHE)/demo/bin/pip install --quiet .
+	$(CACHE)/demo/bin/python examples/demo.py
+
+# Runs every test. The Python tests use the installed package.
+test: install
+	go test -race ./...
+	go test -tags purego ./core/...
+	$(BIN)/pytest
+
+lint: tools $(LINT)
+	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }
+	$(LINT) run
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict python
+
+# Builds the library in place, for running with PYTHONPATH=python.
+lib:
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+install: tools
+	rm -rf build
+	$(BIN)/pip install --quiet --force-reinstall --no-deps .
+
+tools:
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+
+$(LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

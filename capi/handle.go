@@ -1,0 +1,69 @@
+package main
+
+import (
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/batchloom/batchloom/core/fault"
+)
+
+// A handle names an object that the caller holds.
+type handle uint64
+
+// A releaser is an object with something to do when its handle is released.
+type releaser interface{ Release() }
+
+var handles = struct {
+	sync.Mutex
+	objects map[handle]any
+	last    handle
+}{objects: map[handle]any{}}
+
+func newHandle(object any) handle {
+	handles.Lock()
+	defer handles.Unlock()
+	handles.last++
+	handles.objects[handles.last] = object
+	return handles.last
+}
+
+func lookup[T any](h handle) (T, error) {
+	handles.Lock()
+	object, ok := handles.objects[h].(T)
+	handles.Unlock()
+	if !ok {
+		return object, fault.Argumentf("handle %d is stale, or names another kind of object than %T", h, object)
+	}
+	return object, nil
+}
+
+func (h handle) release() error {
+	handles.Lock()
+	object, ok := handles.objects[h]
+	delete(handles.objects, h)
+	handles.Unlock()
+	if !ok {
+		return fault.Argumentf("handle %d is stale", h)
+	}
+	if r, ok := object.(releaser); ok {
+		r.Release()
+	} else {
+		reclaimSoon()
+	}
+	return nil
+}
+
+var reclaiming atomic.Bool
+
+// reclaimSoon gives dropped objects' memory back to the system. Go collects
+// only when it allocates, and the host may never call it again.
+func reclaimSoon() {
+	if reclaiming.CompareAndSwap(false, true) {
+		time.AfterFunc(time.Second, func() {
+			reclaiming.Store(false)
+			debug.FreeOSMemory()
+		})
+	}
+}

@@ -1,0 +1,57 @@
+package snapshot
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+type shouted struct{ text string }
+
+func (s *shouted) MarshalBinary() ([]byte, error) { return []byte(strings.ToUpper(s.text)), nil }
+
+func (s *shouted) UnmarshalBinary(data []byte) error {
+	s.text = string(data)
+	return nil
+}
+
+type sample struct {
+	numbers, none, empty []int32
+	pairs                []struct{ a, b uint8 }
+	names                []string
+	counts               map[string][]int
+	next                 *sample
+	own                  *shouted
+	share                float64
+	cache                func() `snapshot:"-"`
+}
+
+func TestRoundTripSharesArrays(t *testing.T) {
+	original := sample{
+		numbers: []int32{1, -2}, empty: []int32{}, pairs: []struct{ a, b uint8 }{{1, 2}},
+		names: []string{"", "é"}, counts: map[string][]int{"a": {3}},
+		next: &sample{share: 0.5}, own: &shouted{"hi"}, cache: func() {},
+	}
+	buffers, err := Take(&original)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var restored sample
+	if err := Restore(&restored, buffers); err != nil {
+		t.Fatal(err)
+	}
+	original.cache, original.own = nil, &shouted{"HI"}
+	if !reflect.DeepEqual(restored, original) {
+		t.Errorf("restored %+v, want %+v", restored, original)
+	}
+	if &restored.numbers[0] != &original.numbers[0] {
+		t.Error("the array was copied")
+	}
+}
+
+func TestAnotherLayoutIsRefused(t *testing.T) {
+	buffers, _ := Take(&struct{ a []int32 }{})
+	if Restore(&struct{ a []int64 }{}, buffers) == nil {
+		t.Error("no error")
+	}
+}

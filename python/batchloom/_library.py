@@ -1,0 +1,82 @@
+"""Loads the Go core: at first use, and again in each forked child."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import threading
+from typing import Any
+
+from .errors import Error
+
+_SUFFIX = {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "libbatchloom" + _SUFFIX)
+
+
+class Library:
+    """One loaded copy of the core, with its own Go runtime."""
+
+    def __init__(self, path: str) -> None:
+        self.pid = os.getpid()
+        self._unlocked = ctypes.CDLL(path)
+        self._locked = ctypes.PyDLL(path)
+        self._functions: dict[str, Any] = {}
+        pointer, text, handle = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_uint64
+        self.call = self.function("bl_call", pointer, text, text)
+        self.free = self.function("bl_free", None, pointer, keep_gil=True)
+        self._release = self.function("bl_release", ctypes.c_int, handle, keep_gil=True)
+
+    def function(self, name: str, result: Any, *arguments: Any, keep_gil: bool = False) -> Any:
+        """A function of the C interface. Keep the GIL only for what returns at once."""
+        function = self._functions.get(name)
+        if function is None:
+            function = (self._locked if keep_gil else self._unlocked)[name]
+            function.restype, function.argtypes = result, arguments
+            self._functions[name] = function
+        return function
+
+    # getpid is bound here because destructors run while modules are torn down.
+    def release(self, handle: int, getpid: Any = os.getpid) -> None:
+        """Give up a handle. In a forked child the runtime is dead and must not be called."""
+        if self.pid == getpid():
+            self._release(handle)
+
+
+_loaded: list[Library] = []  # this process's copy last, after those of its ancestors
+_loading: dict[int, threading.Lock] = {}  # by process, since a fork can inherit a held lock
+
+
+def current() -> Library | None:
+    """This process's copy of the core, if it has loaded one."""
+    return _loaded[-1] if _loaded and _loaded[-1].pid == os.getpid() else None
+
+
+def library() -> Library:
+    """This process's copy of the core."""
+    return current() or _load()
+
+
+def _load() -> Library:
+    with _loading.setdefault(os.getpid(), threading.Lock()):
+        if not current():
+            if not os.path.exists(PATH):
+                raise Error(f"{PATH} is missing; install the package with `pip install .`")
+            # Any ancestor that began to load may have left a runtime here.
+            ancestors = len(_loading) - 1
+            _loaded.append(_load_private_copy(ancestors) if ancestors else Library(PATH))
+        return _loaded[-1]
+
+
+def _load_private_copy(ancestors: int) -> Library:
+    """A forked child has none of the Go runtime's threads, so it starts a runtime of its own."""
+    if sys.platform != "linux":
+        raise Error(
+            "batchloom cannot run in a forked process on this system; use the 'spawn' start "
+            "method, as in DataLoader(..., multiprocessing_context='spawn')"
+        )
+    with open(PATH, "rb") as original, open(os.memfd_create("libbatchloom"), "wb") as copy:
+        while os.sendfile(copy.fileno(), original.fileno(), None, 1 << 30):
+            pass
+        # dlopen reuses a library with the same name, so each generation spells it differently.
+        return Library(f"/proc/self/fd/{'./' * ancestors}{copy.fileno()}")

@@ -1,0 +1,210 @@
+"""Calls into the Go core, and the values that cross with them. See capi/batchloom.h."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import json
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import Library, current, library
+from ._progress import Progress
+from .errors import DataError, Error
+
+StrPath = str | os.PathLike[str]
+
+
+def call(operation: str, /, **arguments: Any) -> Any:
+    """Run an operation of the core and return its result, as parsed JSON.
+
+    An argument may hold a `Handle`, a `Lease`, `Texts`, bytes, a contiguous array or a path.
+    """
+    reply = _exchange(operation, arguments)
+    if "pending" in reply:
+        reply = _wait(operation, reply, arguments)
+    if "error" in reply:
+        raise _exception(**reply["error"])
+    return reply["result"]
+
+
+def _exchange(operation: str, arguments: dict[str, Any]) -> Any:
+    core = library()
+    reply = core.call(operation.encode(), _to_json(arguments).encode())
+    try:
+        return json.loads(ctypes.string_at(reply).decode())
+    finally:
+        core.free(reply)
+
+
+def _wait(operation: str, reply: Any, arguments: dict[str, Any]) -> Any:
+    task = {"task": reply["pending"]["task"]}
+    try:
+        with contextlib.closing(Progress(operation)) as progress:
+            while "pending" in reply:
+                progress.show(reply["pending"]["done"], reply["pending"]["total"])
+                reply = _exchange("task.wait", task)
+    except BaseException:
+        _exchange("task.cancel", task)
+        threading.Thread(target=_outlive, args=(task, arguments), daemon=True).start()
+        raise
+    return reply
+
+
+def _outlive(task: dict[str, Any], _arguments: object) -> None:
+    """Hold a cancelled task's arguments until it has stopped reading them."""
+    while "pending" in _exchange("task.wait", task):
+        pass
+
+
+def _exception(
+    kind: str, message: str, path: str | None = None, line: int | None = None, errno: int = 0
+) -> Exception:
+    if kind == "data":
+        return DataError(message, path, line)
+    if kind == "system":
+        winerror = errno if sys.platform == "win32" else None
+        return OSError(errno, message, path, winerror)
+    return ValueError(message) if kind == "argument" else Error(message)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Handle | Lease):
+        return value.number
+    if isinstance(value, Texts):
+        value = value.views
+    if isinstance(value, bytes):
+        value = np.frombuffer(value, np.uint8)
+    if isinstance(value, np.ndarray) and value.flags.c_contiguous:
+        return value.__array_interface__["data"][0], value.nbytes
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"batchloom cannot use a value of type {type(value).__name__} here")
+
+
+_to_json = json.JSONEncoder(default=_plain, ensure_ascii=False, allow_nan=False).encode
+
+
+class Lease:
+    """Something of the core's that is released with this object, and stays in this process."""
+
+    __slots__ = ("__array_interface__", "core", "number")
+
+    def __init__(self, number: int) -> None:
+        self.core = library()
+        self.number = number
+
+    def __del__(self) -> None:
+        self.core.release(self.number)
+
+
+def as_array(shared: dict[str, Any]) -> NDArray[Any]:
+    """View an array in a result. Its memory lives as long as any view of it."""
+    owner = Lease(shared["handle"])
+    owner.__array_interface__ = {  # type: ignore[attr-defined]
+        "version": 3,
+        "typestr": "|u1",
+        "shape": (shared["size"],),
+        "data": (shared["address"], False),
+    }
+    return np.asarray(owner).view(shared["dtype"])
+
+
+class Texts:
+    """Strings as an array of `bl_text`, which points at Python's own bytes."""
+
+    def __init__(self, strings: Iterable[str]) -> None:
+        if isinstance(strings, str | bytes):
+            raise TypeError("expected a list of strings, not one string")
+        self._strings = strings = tuple(strings)
+        self.views = np.zeros((len(strings), 2), np.intp)
+        size, pointer = ctypes.c_ssize_t, ctypes.c_void_p
+        gather = library().function(
+            "bl_python_texts", size, ctypes.py_object, size, *[pointer] * 3, keep_gil=True
+        )
+        api = ctypes.pythonapi.PyTuple_GetItem, ctypes.pythonapi.PyUnicode_AsUTF8AndSize
+        try:
+            gather(strings, len(strings), self.views.ctypes.data, *api)
+        except (TypeError, UnicodeEncodeError) as error:
+            raise self._refuse(int(np.count_nonzero(self.views[:, 0])), error) from None
+
+    def _refuse(self, at: int, error: Exception) -> Exception:
+        if isinstance(error, UnicodeEncodeError):
+            cause = f"a lone surrogate at position {error.start}"
+            return DataError(f"row {at + 1}: {cause}; decode the text strictly", line=at + 1)
+        return TypeError(f"item {at} is {type(self._strings[at]).__name__}, not str")
+
+    def __len__(self) -> int:
+        return len(self._strings)
+
+
+class Handle:
+    """An object of the core's that survives pickling and fork.
+
+    Both carry it as a snapshot, from which the other process restores it at first use.
+    """
+
+    def __init__(self, number: int | None, snapshot: dict[str, Any] | None = None) -> None:
+        self._lease = None if number is None else Lease(number)
+        self._snapshot = snapshot
+        _handles[id(self)] = self
+
+    @property
+    def number(self) -> int:
+        lease = self._lease
+        if lease is None or lease.core.pid != os.getpid():
+            with _restoring.setdefault(os.getpid(), threading.Lock()):
+                lease = self._lease_in(library()) or self._restore()
+        return lease.number
+
+    def _lease_in(self, core: Library | None) -> Lease | None:
+        return self._lease if self._lease and self._lease.core is core else None
+
+    def _restore(self) -> Lease:
+        snapshot = self._take_snapshot()
+        inherited = "lease" in snapshot
+        kind, buffers = snapshot["kind"], snapshot["buffers"]
+        self._lease = Lease(call("snapshot.restore", kind=kind, buffers=buffers, adopt=inherited))
+        self._snapshot = None
+        return self._lease
+
+    def _take_snapshot(self) -> dict[str, Any]:
+        lease = self._lease_in(current())
+        if lease and (self._snapshot is None or self._snapshot["mutable"]):
+            taken = call("snapshot.take", object=lease)
+            self._snapshot = {**taken, "lease": Lease(taken["handle"])}
+        if self._snapshot is None:
+            raise Error("this object was made while the process was forking; make it again")
+        return self._snapshot
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        snapshot = self._take_snapshot()
+        buffers = snapshot["buffers"]
+        if "lease" in snapshot:
+            buffers = [bytes((ctypes.c_char * size).from_address(at)) for at, size in buffers]
+        return Handle, (None, {"kind": snapshot["kind"], "buffers": buffers})
+
+
+_handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
+_restoring: dict[int, threading.Lock] = {}
+
+
+def _prepare_for_fork() -> None:
+    """The child cannot ask this runtime for anything, so take its snapshots now."""
+    for reference in _handles.valuerefs():
+        handle = reference()
+        if handle and handle._lease_in(current()):
+            handle._take_snapshot()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_prepare_for_fork)
