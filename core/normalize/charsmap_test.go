@@ -133,7 +133,7 @@ func TestPrune(t *testing.T) {
 }
 
 func TestRuleFiles(t *testing.T) {
-	rules, err := ParseRules("# title\r\n\r\nfb01\t41\r\nU+FB01\t66 69\t# ﬁ\r\n200B\r\nA\t\t# gone", "")
+	rules, err := parseRules("# title\r\n\r\nfb01\t41\r\nU+FB01\t66 69\t# ﬁ\r\n200B\r\nA\t\t# gone", "")
 	if want := (Rules{"ﬁ": "fi", "\u200B": "", "\n": ""}); err != nil || !maps.Equal(rules, want) {
 		t.Fatalf("got %q, %v", rules, err)
 	}
@@ -146,7 +146,7 @@ func TestRuleFiles(t *testing.T) {
 		t.Errorf("saved %q", saved)
 	}
 	for _, line := range []string{"zz\t41", "41\t110000", "D800\t41", "41 0\t42", "\t41", "41,42", "-41"} {
-		_, err := ParseRules("41\t42\n"+line, "rules.tsv")
+		_, err := parseRules("41\t42\n"+line, "rules.tsv")
 		wantError(t, err, "rules.tsv:2: ")
 	}
 }
@@ -173,7 +173,7 @@ func FuzzParseCharsMap(f *testing.F) {
 func FuzzParseRules(f *testing.F) {
 	f.Add("FB01\t66 69\t# ﬁ => fi\r\nU+200B\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		rules, err := ParseRules(text, "")
+		rules, err := parseRules(text, "")
 		if err != nil {
 			return
 		}

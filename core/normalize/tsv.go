@@ -2,7 +2,6 @@ package normalize
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,18 +10,26 @@ import (
 	"unicode/utf8"
 
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/internal/safefile"
+	"github.com/batchloom/batchloom/core/internal/smallfile"
 )
 
-// ParseRules reads SentencePiece's rule file. Each line is a source, a tab and a
+// LoadRules reads SentencePiece's rule file. Each line is a source, a tab and a
 // target, both as hexadecimal code points:
 //
 //	FB01	66 69	# anything after a second tab is ignored
 //	U+200B
 //
 // A missing target deletes, and the last rule for a source wins. Blank lines and
-// lines that start with # are skipped. Errors name path.
-func ParseRules(text, path string) (Rules, error) {
+// lines that start with # are skipped.
+func LoadRules(path string) (Rules, error) {
+	data, err := smallfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseRules(smallfile.Text(data), path)
+}
+
+func parseRules(text, path string) (Rules, error) {
 	rules := Rules{}
 	where := fault.Position{Path: path}
 	for line := range strings.Lines(text) {
@@ -63,22 +70,17 @@ func parseCodePoints(field string, where fault.Position) (string, error) {
 	return string(text), nil
 }
 
-// Save writes the file that [ParseRules] reads, sorted by source, with each
+// Save writes the file that [LoadRules] reads, sorted by source, with each
 // rule spelled out in a comment.
 func (r Rules) Save(path string) error {
-	return safefile.Write(path, func(w io.Writer) error {
-		var line []byte
-		for _, source := range slices.Sorted(maps.Keys(r)) {
-			target := r[source]
-			line = append(appendCodePoints(line[:0], source), '\t')
-			line = appendCodePoints(line, target)
-			line = fmt.Appendf(line, "\t# %s => %s\n", printable(source), printable(target))
-			if _, err := w.Write(line); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	var data []byte
+	for _, source := range slices.Sorted(maps.Keys(r)) {
+		target := r[source]
+		data = append(appendCodePoints(data, source), '\t')
+		data = appendCodePoints(data, target)
+		data = fmt.Appendf(data, "\t# %s => %s\n", printable(source), printable(target))
+	}
+	return smallfile.Write(path, data)
 }
 
 func appendCodePoints(line []byte, text string) []byte {
