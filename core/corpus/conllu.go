@@ -1,0 +1,318 @@
+package corpus
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/scan"
+)
+
+// MaxWords is the most words that a sentence in a file may have.
+const MaxWords = 10_000_000
+
+const byteOrderMark = "\uFEFF"
+
+var (
+	standardColumns = []string{"id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"}
+
+	// In these, "_" means that nobody annotated the word. In FEATS it means no features.
+	optionalColumns = []string{"lemma", "upos", "xpos", "head", "deprel"}
+)
+
+// addCoNLLU adds a file with the standard columns, or with those that CoNLL-U Plus declares.
+func (t *table) addCoNLLU(path string, data []byte) error {
+	f := file{path: path, data: data, columns: standardColumns}
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+		if columns := declaredColumns(line); columns != nil {
+			if len(columns) == 0 || len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns) {
+				return fault.Position{Path: path, Line: number}.Errorf("global.columns must name each column once")
+			}
+			f.columns = columns
+			break
+		}
+		if !isBlank(line) && line[0] != '#' {
+			break
+		}
+	}
+	return t.addFile(f)
+}
+
+// declaredColumns returns the names in a `# global.columns` line, in lower case, or else nil.
+func declaredColumns(line []byte) []string {
+	if key, value, ok := parseComment(line); ok && string(key) == "global.columns" {
+		return append([]string{}, strings.Fields(strings.ToLower(string(value)))...)
+	}
+	return nil
+}
+
+func parseComment(line []byte) (key, value []byte, ok bool) {
+	line, isComment := bytes.CutPrefix(bytes.TrimPrefix(line, []byte(byteOrderMark)), []byte{'#'})
+	key, value, ok = bytes.Cut(line, []byte{'='})
+	return bytes.Trim(key, " \t"), bytes.Trim(value, " \t\r\n"), isComment && ok
+}
+
+// A conlluParser validates and indexes one part after another.
+type conlluParser struct {
+	*part
+	path     string
+	data     []byte
+	columns  []string
+	id, head int    // their columns, or -1
+	line     uint32 // the current one, counted from the start of the part
+	pending
+	lines [256]scan.Line
+}
+
+// pending is what the parser knows of the sentence that it is in.
+type pending struct {
+	sentence
+	words                int
+	emptyNodes           int // after the last word
+	highestHead, covered int // the highest head, and the last word of a multiword token
+	headLine, tokenLine  uint32
+	failure              error
+}
+
+// parse fills p. With skipMalformed it returns notes on bad sentences instead of an error.
+func (c *conlluParser) parse(t *table, p *part, skipMalformed bool) (notes []fault.Note, err error) {
+	f := &t.files[p.file]
+	c.part, c.path, c.data, c.columns, c.line, c.pending = p, f.path, t.data(p), f.columns, 0, pending{}
+	c.id, c.head = slices.Index(f.columns, "id"), slices.Index(f.columns, "head")
+	p.sentences = make([]sentence, 0, cap(p.rows)/12)
+	clean := isClean(c.data)
+
+	finish := func(next uint32) error {
+		err := c.endSentence(next)
+		if bad, ok := errors.AsType[*fault.DataError](err); ok && skipMalformed {
+			notes = append(notes, fault.Note{Kind: "malformed", Position: bad.Position, Detail: bad.Message})
+			return nil
+		}
+		return err
+	}
+	for from := 0; from < len(c.data); {
+		lines := scan.Lines(c.data, from, c.lines[:])
+		from = int(lines[len(lines)-1].End) + 1
+		for i := range lines {
+			line := &lines[i]
+			next := line.End + 1
+			if !clean || !c.addUsualWord(line) {
+				if blank := c.addLine(line, clean); blank {
+					if err := finish(next); err != nil {
+						return nil, err
+					}
+				}
+			}
+			c.line++
+		}
+	}
+	err = finish(0)
+	return notes, err
+}
+
+// addUsualWord is the fast path of addLine, for a short, valid word in the
+// standard columns whose id and head are below 100. It declines anything else.
+func (c *conlluParser) addUsualWord(line *scan.Line) bool {
+	if c.id != 0 || c.head != 6 || int(line.Tabs)+1 != len(c.columns) || line.Tabs < scan.Cells ||
+		line.Hollow != 0 || line.End-line.Start >= far {
+		return false
+	}
+	text := c.data[line.Start:line.End]
+	id, idOK := twoDigits(text[:line.Ends[0]])
+	head, headOK := twoDigits(text[line.Ends[5]+1 : line.Ends[6]])
+	if !idOK || !headOK || id != c.words+1 || text[len(text)-1] == '\r' && text[len(text)-2] <= '\r' {
+		return false
+	}
+	c.addWord(row{line.Start, c.line, [scan.Cells]uint8(line.Ends[:])}, head)
+	return true
+}
+
+// twoDigits parses one or two digits without a branch on which it is.
+func twoDigits(text []byte) (n int, ok bool) {
+	first, last := int(text[0]-'0'), int(text[len(text)-1]-'0')
+	return last + first*10*(len(text)-1), len(text) <= 2 && first <= 9 && last <= 9
+}
+
+func (c *conlluParser) addWord(r row, head int) {
+	c.rows = append(c.rows, r)
+	c.words++
+	c.emptyNodes = 0
+	highest, line := c.highestHead, c.headLine
+	if head > highest { // compiles to conditional moves
+		highest, line = head, r.line
+	}
+	c.highestHead, c.headLine = highest, line
+}
+
+// addLine takes any line, and reports whether it is blank. A sentence's first
+// fault is kept until its end.
+func (c *conlluParser) addLine(line *scan.Line, clean bool) (blank bool) {
+	text := c.data[line.Start:line.End]
+	start := line.Start
+	// Files that were joined together have byte-order marks in the middle too.
+	if c.words == 0 && bytes.HasPrefix(text, []byte(byteOrderMark)) {
+		text, start = text[len(byteOrderMark):], start+uint32(len(byteOrderMark))
+	}
+	if len(text) == 0 || text[0] <= ' ' && isBlank(text) {
+		return true
+	}
+	if text[len(text)-1] == '\r' {
+		text = bytes.TrimRight(text, "\r")
+	}
+	if c.failure == nil && (!clean || len(text) > MaxLine) {
+		c.failure = checkText(text, c.at(c.line))
+	}
+	if c.failure != nil {
+		return false
+	}
+	// Without an id column, a word such as "#oslo" can start a line.
+	if complete := int(line.Tabs)+1 == len(c.columns); text[0] == '#' && (c.id == 0 || !complete || line.Tabs == 0) {
+		c.failure = c.checkComment(text)
+	} else {
+		c.failure = c.addRow(text, start, int(line.Tabs)+1)
+	}
+	return false
+}
+
+func (c *conlluParser) checkComment(text []byte) error {
+	if len(text) < 3 || text[1] != 'g' && text[2] != 'g' {
+		return nil
+	}
+	if columns := declaredColumns(text); columns != nil && !slices.Equal(columns, c.columns) {
+		return c.at(c.line).Errorf("global.columns changes the columns in the middle of the file; keep each layout in a file of its own")
+	}
+	return nil
+}
+
+func (c *conlluParser) addRow(text []byte, start uint32, cells int) error {
+	if cells != len(c.columns) {
+		return c.wrongColumns(text, cells)
+	}
+	r := row{start: start, line: c.line}
+	var id, head []byte
+	for k, from, to := 0, 0, 0; k < cells; k, from = k+1, to+1 {
+		for to = from; to < len(text) && text[to] != '\t'; to++ {
+		}
+		switch {
+		case to == from:
+			return c.at(c.line).Errorf("the %s column is empty; write _ where there is no value", fault.Quote(c.columns[k]))
+		case k == c.id:
+			id = text[from:to]
+		case k == c.head:
+			head = text[from:to]
+		}
+		if k < scan.Cells {
+			r.ends[k] = uint8(min(to, far))
+		}
+	}
+
+	if id != nil {
+		if isWord, err := c.checkID(id); !isWord {
+			return err
+		}
+	}
+	number, ok := parseNumber(head)
+	switch {
+	case !ok && head != nil && string(head) != "_":
+		return c.at(c.line).Errorf("head %s is not a word's id; write a number, 0 for the root, or _", fault.Quote(head))
+	case c.words == MaxWords:
+		return c.at(c.line).Errorf("the sentence has more than %d words; end each with a blank line", MaxWords)
+	}
+	c.addWord(r, number)
+	return nil
+}
+
+func (c *conlluParser) wrongColumns(text []byte, cells int) error {
+	remedy := "give every row all its columns, with _ where there is no value"
+	switch {
+	case cells == 1 && len(bytes.Fields(text)) >= len(c.columns):
+		remedy = "separate columns with tabs, not spaces, and start comments with #"
+	case cells == 1:
+		remedy = "separate columns with tabs, and start comments with #"
+	case cells > len(c.columns):
+		remedy = "remove the extra tabs, or declare the columns with `# global.columns = ...`"
+	}
+	return c.at(c.line).Errorf("expected %d tab-separated columns but found %d in %s; %s", len(c.columns), cells, fault.Quote(text), remedy)
+}
+
+// checkID follows the sequence of words (3), multiword tokens (3-4) and empty nodes (3.1).
+func (c *conlluParser) checkID(id []byte) (isWord bool, err error) {
+	where, next := c.at(c.line), c.words+1
+	if number, ok := parseNumber(id); ok {
+		switch number {
+		case next:
+			return true, nil
+		case 1:
+			return false, where.Errorf("ids restart at 1 after word %d; put a blank line between sentences", c.words)
+		}
+		return false, where.Errorf("expected id %d but found %d; number each sentence's words from 1, with no blank line inside it", next, number)
+	}
+	if first, last, ok := parsePair(id, '-'); ok {
+		if first != next || last <= first || first <= c.covered {
+			return false, where.Errorf("multiword token %s is out of place; here one must start at word %d, cover two or more, and overlap no other", id, next)
+		}
+		c.covered, c.tokenLine = last, c.line
+		return false, nil
+	}
+	if word, node, ok := parsePair(id, '.'); ok {
+		if c.emptyNodes++; word != c.words || node != c.emptyNodes {
+			return false, where.Errorf("empty node %s is out of place; here it must be %d.%d", id, c.words, c.emptyNodes)
+		}
+		return false, nil
+	}
+	return false, where.Errorf("id %s is not a number, a range (3-4) or an empty node (3.1); correct it, or start the line with # if it is a comment", fault.Quote(id))
+}
+
+// endSentence keeps the pending sentence, or drops it and returns its fault.
+// The next one starts at the given offset.
+func (c *conlluParser) endSentence(next uint32) error {
+	err := c.failure
+	switch {
+	case err != nil:
+	case c.covered > c.words:
+		err = c.at(c.tokenLine).Errorf("the multiword token ends at word %d, but the sentence has %d; add the words or remove the blank line", c.covered, c.words)
+	case c.highestHead > c.words:
+		err = c.at(c.headLine).Errorf("head %d is out of range in a sentence of %d words; correct it, or remove a blank line inside the sentence", c.highestHead, c.words)
+	case c.words == 0 && c.emptyNodes > 0:
+		err = c.at(c.line - 1).Errorf("the sentence has empty nodes but no words; add its words or remove it")
+	case c.words == 0:
+		return nil // comments with no sentence go with the next one
+	default:
+		c.sentences = append(c.sentences, c.sentence)
+	}
+	if err != nil {
+		c.rows = c.rows[:c.firstRow]
+	}
+	c.pending = pending{sentence: sentence{start: next, firstRow: uint32(len(c.rows))}}
+	return err
+}
+
+func (c *conlluParser) at(line uint32) fault.Position {
+	return fault.Position{Path: c.path, Line: c.firstLine + int(line)}
+}
+
+// parseNumber accepts up to nine digits, and nothing else.
+func parseNumber(text []byte) (n int, ok bool) {
+	if len(text) == 0 || len(text) > 9 {
+		return 0, false
+	}
+	for _, b := range text {
+		if b-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int(b-'0')
+	}
+	return n, true
+}
+
+func parsePair(text []byte, separator byte) (first, second int, ok bool) {
+	before, after, _ := bytes.Cut(text, []byte{separator})
+	first, firstOK := parseNumber(before)
+	second, secondOK := parseNumber(after)
+	return first, second, firstOK && secondOK
+}

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package scan
+
+func vectorLines([]byte, int, []Line) int { return 0 }
