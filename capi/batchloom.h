@@ -66,6 +66,15 @@ enum { BL_END = 0, BL_WAIT = -1, BL_FAILED = -2 };
  * BL_FAILED, and then "cursor.error" gives the cause. */
 int bl_next(bl_handle cursor, int64_t *records, int capacity);
 
+enum { BL_UNCHANGED = -1 };
+
+/* Rewrites a short text of code points by a form or a map, for less than bl_call
+ * costs (see "normalize.texts"), and stores as much of the result as fits in out.
+ * Returns the length of the whole result, BL_UNCHANGED, or BL_FAILED if the text
+ * has a surrogate or the handle is stale. */
+intptr_t bl_normalize(bl_handle rewriter, int32_t *text, intptr_t length, int32_t *out,
+                      intptr_t capacity);
+
 #ifdef __cplusplus
 }
 #endif

@@ -74,7 +74,7 @@ func ParseCharsMap(blob []byte) (*CharsMap, error) {
 	if m.size, err = check.measure(root.offset(), 0); err != nil {
 		return nil, err
 	}
-	if !check.markNotable(root.offset(), make([]byte, 0, 2*utf8.UTFMax), false) {
+	if !check.markNotable(root.offset(), make([]byte, 0, m.size.depth), false) {
 		return nil, damaged("a source is not UTF-8")
 	}
 	return m, nil
@@ -106,7 +106,7 @@ type checker struct {
 	*CharsMap
 	children children
 	extents  []extent // by base; depth is 0 until measured
-	marked   []bool   // by base: whether its characters are marked as second ones
+	marked   []bool   // by base: whether its characters are marked as later ones
 }
 
 // measure checks the subtree at base, which is depth bytes from the root.
@@ -124,9 +124,6 @@ func (c *checker) measure(base uint32, depth int) (extent, error) {
 	}
 	for at := c.children.first[base]; at != 0; at = c.children.next[at] {
 		child := c.trie[at]
-		if depth > 0 {
-			c.continues[child.label()] = true
-		}
 		below, err := c.measure(at^child.offset(), depth+1)
 		if err != nil {
 			return extent{}, err
@@ -163,22 +160,22 @@ func (c *checker) measureTarget(n node) (int, error) {
 	return length, nil
 }
 
-// markNotable follows the first or second character of the sources from base,
-// where partial is what has been read of it. It reports whether all are UTF-8.
-func (c *checker) markNotable(base uint32, partial []byte, second bool) bool {
+// markNotable follows the sources from base, where partial is what has been read
+// of their first or a later character. It reports whether all are UTF-8.
+func (c *checker) markNotable(base uint32, partial []byte, later bool) bool {
 	ok := true
 	for at := c.children.first[base]; at != 0 && ok; at = c.children.next[at] {
 		child := c.trie[at]
 		read, below := append(partial, byte(child.label())), at^child.offset()
 		r, size := utf8.DecodeRune(read)
 		if r == utf8.RuneError && size == 1 {
-			ok = !utf8.FullRune(read) && !child.endsSource() && c.markNotable(below, read, second)
+			ok = !utf8.FullRune(read) && !child.endsSource() && c.markNotable(below, read, later)
 			continue
 		}
-		if (second || child.endsSource()) && int(r) < len(c.notable) {
-			c.notable[r] = true
+		if (later || child.endsSource()) && int(r) < len(c.marks) {
+			c.marks[r] = true
 		}
-		if !second && !c.marked[below] {
+		if !c.marked[below] {
 			c.marked[below] = true
 			ok = c.markNotable(below, read[len(read):], true)
 		}

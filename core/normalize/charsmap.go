@@ -15,11 +15,8 @@ type CharsMap struct {
 	pool []byte // the targets, each followed by a NUL
 	size extent // of all the rules
 
-	// notable marks the characters that are a whole source, or the second
-	// character of one. Rules apply only at these or just before them.
-	notable [1 << 16]bool
-	// continues marks the bytes that occur in a source after its first.
-	continues [256]bool
+	// marks holds the characters that are a whole source, or a later part of one.
+	marks notable
 }
 
 // Bytes returns the compiled rules, which must not be changed.
@@ -89,8 +86,8 @@ func (m *CharsMap) AppendAligned(dst []byte, from []int32, src []byte) ([]byte, 
 func (m *CharsMap) rewrite(out *output, src []byte) {
 	written := 0
 	for at := 0; at < len(src); {
-		var notable int
-		for at, notable = m.skip(src, at); at <= notable && at < len(src); {
+		var last int
+		for at, last = m.skip(src, at); at <= last && at < len(src); {
 			target, n := m.match(src[at:], false)
 			if n == 0 {
 				if r, size := utf8.DecodeRune(src[at:]); r != utf8.RuneError || size > 1 {
@@ -111,25 +108,25 @@ func (m *CharsMap) rewrite(out *output, src []byte) {
 // skip finds the next character that is notable, invalid or too high for the
 // table, and the last one that it passed on the way. Decoding by hand here saves
 // a call for each character.
-func (m *CharsMap) skip(src []byte, at int) (previous, notable int) {
+func (m *CharsMap) skip(src []byte, at int) (previous, next int) {
 	for previous = at; at < len(src); {
 		lead := uint16(src[at])
 		switch {
 		case lead < utf8.RuneSelf:
-			if m.notable[lead] {
+			if m.marks[lead] {
 				return previous, at
 			}
 			previous, at = at, at+1
 		case 0xC2 <= lead && lead < 0xE0 && at+1 < len(src):
 			second := uint16(src[at+1] ^ 0x80)
-			if second >= 0x40 || m.notable[lead&0x1F<<6|second] {
+			if second >= 0x40 || m.marks[lead&0x1F<<6|second] {
 				return previous, at
 			}
 			previous, at = at, at+2
 		case lead&0xF0 == 0xE0 && at+2 < len(src):
 			second, third := uint16(src[at+1]^0x80), uint16(src[at+2]^0x80)
 			r := lead<<12 | second<<6 | third
-			if second|third >= 0x40 || r < 0x800 || r&0xF800 == 0xD800 || m.notable[r] {
+			if second|third >= 0x40 || r < 0x800 || r&0xF800 == 0xD800 || m.marks[r] {
 				return previous, at
 			}
 			previous, at = at, at+3
@@ -140,4 +137,4 @@ func (m *CharsMap) skip(src []byte, at int) (previous, notable int) {
 	return at, at
 }
 
-func (m *CharsMap) startsAfresh(text string) bool { return !m.continues[text[0]] }
+func (m *CharsMap) notable() *notable { return &m.marks }

@@ -91,8 +91,8 @@ func TestCompiledRulesActLikeAMap(t *testing.T) {
 			rules[draw(1+random.IntN(3))] = draw(random.IntN(3))
 		}
 		m := compile(t, rules)
-		if back, err := m.Rules(); err != nil || !maps.Equal(back, rules) || m.Len() != len(rules) {
-			t.Fatalf("decompiling gave other rules, or %v", err)
+		if !maps.Equal(m.Rules(), rules) || m.Len() != len(rules) {
+			t.Fatal("decompiling gave other rules")
 		}
 		text, want := awkward(random, 100), ""
 		for rest := text; rest != ""; {
@@ -164,7 +164,7 @@ func FuzzParseCharsMap(f *testing.F) {
 		if !utf8.Valid(got) || len(from) != len(got) {
 			t.Errorf("got %q from %v", got, from)
 		}
-		if rules, err := m.Rules(); err == nil && len(rules) != m.Len() {
+		if rules := m.Rules(); len(rules) != m.Len() {
 			t.Errorf("%d rules, but Len is %d", len(rules), m.Len())
 		}
 	})
@@ -178,8 +178,8 @@ func FuzzParseRules(f *testing.F) {
 			return
 		}
 		if m, err := rules.Compile(); err == nil {
-			if back, err := m.Rules(); err != nil || !maps.Equal(back, rules) {
-				t.Errorf("%q came back as %q, %v", rules, back, err)
+			if back := m.Rules(); !maps.Equal(back, rules) {
+				t.Errorf("%q came back as %q", rules, back)
 			}
 		}
 	})

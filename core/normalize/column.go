@@ -12,20 +12,10 @@ import (
 	"github.com/batchloom/batchloom/core/work"
 )
 
-// A Rewriter is a [Form] or a [*CharsMap].
-type Rewriter interface {
-	// Append appends the rewritten src to dst.
-	Append(dst, src []byte) []byte
-
-	// startsAfresh reports whether text can be rewritten apart from whatever precedes it.
-	startsAfresh(text string) bool
-}
-
 // A Column holds rewritten texts. Row i is Text[Bounds[i]:Bounds[i+1]].
 type Column struct {
-	Text    []byte
-	Bounds  []int64
-	Changed []int64 // the rows that differ from their source, in order
+	Text   []byte
+	Bounds []int64
 }
 
 // shareSize is how many bytes make one job.
@@ -38,7 +28,6 @@ type place struct{ row, offset int }
 type share struct {
 	start, end place
 	text       []byte
-	changed    []int64
 	offset     int // of text in the column
 }
 
@@ -60,9 +49,7 @@ func Rewrite(ctx context.Context, r Rewriter, texts []string) (*Column, error) {
 	for i := range shares {
 		shares[i].offset = size
 		size += len(shares[i].text)
-		column.Changed = append(column.Changed, shares[i].changed...)
 	}
-	column.Changed = slices.Compact(column.Changed)
 	column.Text = mem.Make[byte](size)
 	return column, work.Each(ctx, len(shares), func(_, i int) error {
 		s := &shares[i]
@@ -74,7 +61,7 @@ func Rewrite(ctx context.Context, r Rewriter, texts []string) (*Column, error) {
 	})
 }
 
-// divide cuts texts into shares, between rows or where a long row starts afresh.
+// divide cuts texts into shares, between rows or at a character that is not notable.
 func divide(r Rewriter, texts []string) []share {
 	var shares []share
 	var start place
@@ -84,7 +71,7 @@ func divide(r Rewriter, texts []string) []share {
 	size := 0
 	for row, text := range texts {
 		for at := shareSize; at < len(text); at++ {
-			if utf8.RuneStart(text[at]) && r.startsAfresh(text[at:]) {
+			if c, _ := utf8.DecodeRuneInString(text[at:]); utf8.RuneStart(text[at]) && r.notable().lacks(c) {
 				cut(place{row, at})
 				at += shareSize
 			}
@@ -108,10 +95,7 @@ func (s *share) rewrite(r Rewriter, texts []string, ends []int64, out []byte) ([
 		if !simd.Valid(mem.Bytes(text)) {
 			return nil, validate(texts[at.row], fault.Position{Line: at.row + 1})
 		}
-		before := len(out)
-		if out = r.Append(out, mem.Bytes(text)); string(out[before:]) != text {
-			s.changed = append(s.changed, int64(at.row))
-		}
+		out = r.Append(out, mem.Bytes(text))
 		if next.row > at.row {
 			ends[at.row] = int64(len(out))
 		}

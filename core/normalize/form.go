@@ -95,9 +95,15 @@ func (f Form) rewrite(out *output, src []byte) {
 	}
 }
 
-func (f Form) startsAfresh(text string) bool {
-	r, _ := utf8.DecodeRuneInString(text)
-	return r < utf8.RuneSelf || f.edition().lookup(r).flags&f.joins() == 0
+func (f Form) notable() *notable {
+	e := f.edition()
+	table := &e.notable[f&NFKC]
+	table.once.Do(func() {
+		for r := range &table.marks {
+			table.marks[r] = e.properties[r].flags&(f.mayChange()|f.joins()) != 0
+		}
+	})
+	return &table.marks
 }
 
 // span is the quick check of Unicode Standard Annex 15.

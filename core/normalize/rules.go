@@ -11,10 +11,10 @@ import (
 type Rules map[string]string
 
 // Rules decompiles m.
-func (m *CharsMap) Rules() (Rules, error) {
+func (m *CharsMap) Rules() Rules {
 	rules := make(Rules, m.Len())
 	if m.Len() == 0 {
-		return rules, nil
+		return rules
 	}
 	children := m.children()
 	targets := map[uint32]string{}
@@ -33,12 +33,7 @@ func (m *CharsMap) Rules() (Rules, error) {
 		}
 	}
 	visit(m.trie[0].offset(), make([]byte, 0, m.size.depth))
-	for source := range rules {
-		if !utf8.ValidString(source) {
-			return nil, damaged("a source is not UTF-8")
-		}
-	}
-	return rules, nil
+	return rules
 }
 
 // checkRule refuses a rule that the compiled form cannot hold.

@@ -63,6 +63,10 @@ type edition struct {
 	once       sync.Once
 	properties [0x30000]properties // no later code point is affected
 	composites map[uint64]rune
+	notable    [NFKC + 1]struct {
+		once  sync.Once
+		marks notable
+	}
 }
 
 var latest, ninth edition

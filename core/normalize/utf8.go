@@ -18,13 +18,20 @@ func CodePoints(text string) ([]rune, error) {
 // UTF8 encodes code points. It refuses surrogates and values outside Unicode,
 // and gives their position.
 func UTF8(codes []rune) (string, error) {
+	if err := validateRunes(codes); err != nil {
+		return "", err
+	}
+	return string(codes), nil
+}
+
+func validateRunes(codes []rune) error {
 	for at, r := range codes {
 		if !utf8.ValidRune(r) {
-			return "", fault.Position{}.Errorf(
+			return fault.Position{}.Errorf(
 				"U+%04X at position %d is a surrogate or lies beyond Unicode; remove or replace it", uint32(r), at)
 		}
 	}
-	return string(codes), nil
+	return nil
 }
 
 func validate(text string, where fault.Position) error {

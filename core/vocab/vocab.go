@@ -76,8 +76,8 @@ func (v *Vocab) ids() map[string]int32 {
 
 // Limits choose the terms to keep. The zero value keeps all.
 type Limits struct {
-	MinFrequency int64 // the lowest frequency to keep
-	MaxSize      int   // how many of the lowest ids to keep; 0 for all
+	MinFrequency int64 `json:"min_frequency"` // the lowest frequency to keep
+	MaxSize      int   `json:"max_size"`      // how many of the lowest ids to keep; 0 for all
 }
 
 func (l Limits) check() error {
