@@ -175,6 +175,9 @@ func (c *checker) markNotable(base uint32, partial []byte, later bool) bool {
 		if (later || child.endsSource()) && int(r) < len(c.marks) {
 			c.marks[r] = true
 		}
+		if size == 1 && (later || c.children.first[below] != 0) {
+			c.joins[r] = true
+		}
 		if !c.marked[below] {
 			c.marked[below] = true
 			ok = c.markNotable(below, read[len(read):], true)

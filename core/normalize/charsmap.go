@@ -17,6 +17,7 @@ type CharsMap struct {
 
 	// marks holds the characters that are a whole source, or a later part of one.
 	marks notable
+	joins [utf8.RuneSelf]bool
 }
 
 // Bytes returns the compiled rules, which must not be changed.
@@ -24,6 +25,10 @@ func (m *CharsMap) Bytes() []byte { return m.blob }
 
 // Len returns the number of rules.
 func (m *CharsMap) Len() int { return m.size.rules }
+
+// Joins reports whether the ASCII character c is part of a source with other
+// characters. If not, text can be cut on either side of it.
+func (m *CharsMap) Joins(c byte) bool { return m.joins[c] }
 
 // Longest returns the target of the longest rule whose source is a prefix of
 // text, and the length of that source. The length is 0 if there is no such rule.

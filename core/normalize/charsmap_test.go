@@ -50,6 +50,15 @@ func TestLookUps(t *testing.T) {
 	}
 }
 
+func TestJoins(t *testing.T) {
+	m := compile(t, Rules{"a": "x", "bé": "x", "écd": "x"})
+	for c, want := range map[byte]bool{'a': false, 'b': true, 'c': true, 'd': true, 'x': false} {
+		if m.Joins(c) != want {
+			t.Errorf("Joins(%q) is not %v", c, want)
+		}
+	}
+}
+
 func TestDamagedBlobs(t *testing.T) {
 	with := func(at int, value uint32) []byte {
 		nodes := maps.Clone(sample)
