@@ -75,6 +75,11 @@ enum { BL_UNCHANGED = -1 };
 intptr_t bl_normalize(bl_handle rewriter, int32_t *text, intptr_t length, int32_t *out,
                       intptr_t capacity);
 
+/* Encodes one short text for less than bl_call costs (see "tokenizer.encode"), and
+ * stores as many ids as fit in ids. Returns the number of all of them, or BL_FAILED. */
+intptr_t bl_encode(bl_handle tokenizer, char *text, intptr_t size, int special_tokens,
+                   int32_t *ids, intptr_t capacity);
+
 #ifdef __cplusplus
 }
 #endif

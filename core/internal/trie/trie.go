@@ -29,7 +29,7 @@ const (
 )
 
 // Value returns the value of the key that ends at n, or -1.
-func (n Node) Value() int32 { return int32(n>>(labelBits+baseBits)) - 1 } //nolint:gosec // 27 bits.
+func (n Node) Value() int32 { return int32(n>>(labelBits+baseBits)) - 1 }
 
 // A Trie is a double array. Its root is the last cell.
 type Trie []Node
@@ -137,9 +137,9 @@ func (b *builder) expand(node branch, stack []branch) []branch {
 			keys[n].Start++
 		}
 		if label == 0 {
-			b.cells[node.place] |= Node(keys[n-1].Value+1) << (labelBits + baseBits) //nolint:gosec // Not negative.
+			b.cells[node.place] |= Node(keys[n-1].Value+1) << (labelBits + baseBits)
 		} else {
-			b.labels = append(b.labels, byte(label-1)) //nolint:gosec // A byte.
+			b.labels = append(b.labels, byte(label-1))
 			b.children = append(b.children, branch{keys: keys[:n]})
 		}
 		keys = keys[n:]
@@ -149,7 +149,7 @@ func (b *builder) expand(node branch, stack []branch) []branch {
 	}
 	base := b.findBase()
 	b.isBase[base] = true
-	b.cells[node.place] |= Node(base) << labelBits //nolint:gosec // Not negative.
+	b.cells[node.place] |= Node(base) << labelBits
 	for i, label := range slices.Backward(b.labels) {
 		place := base + int(label)
 		b.cells[place] = Node(label) + 1

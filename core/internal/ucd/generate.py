@@ -20,7 +20,7 @@ CATEGORIES = (
 GRAPHEMES = "Other Control Extend ZWJ SpacingMark Prepend Regional_Indicator L V T LV LVT".split()
 FLAGS = (
     "Space Word Numeric Punctuation Dropped Ideograph Nonspacing Combining HasLower"
-    " Pictographic Consonant Linker Joinable"
+    " Pictographic Consonant Linker Joinable RegexWord ClassWord Han Hiragana Katakana"
 ).split()
 
 ALL = [chr(c) for c in range(0x110000) if not 0xD800 <= c < 0xE000]
@@ -30,6 +30,11 @@ TEXT = "".join(ALL)
 def removed(normalizer: normalizers.Normalizer) -> set[str]:
     """Return the characters that a normalizer deletes."""
     return set(ALL) - set(normalizer.normalize_str(TEXT))
+
+
+def matched(pattern: str) -> set[str]:
+    """Return the characters that a regular expression matches."""
+    return removed(normalizers.Replace(Regex(pattern), ""))
 
 
 def bert(**options: bool) -> Callable[[str], str]:
@@ -45,9 +50,7 @@ def pieces(splitter: pre_tokenizers.PreTokenizer, text: str) -> int:
 
 def main() -> None:
     """Probe every code point and write the runs of equal properties."""
-    categories = {
-        name: removed(normalizers.Replace(Regex(rf"\p{{{name}}}"), "")) for name in CATEGORIES[1:]
-    }
+    categories = {name: matched(rf"\p{{{name}}}") for name in CATEGORIES[1:]}
     # Unassigned and private code points can only be ideographs or pictographs.
     known = sorted(set().union(*categories.values()) - categories["Co"])
     lower = {c: s for c in known if (s := normalizers.Lowercase().normalize_str(c)) != c}
@@ -78,6 +81,9 @@ def main() -> None:
         "Consonant": set(regex.findall(r"\p{InCB=Consonant}", TEXT)),
         "Linker": set(regex.findall(r"\p{InCB=Linker}", TEXT)),
         "Joinable": set(regex.findall(r"\p{InCB=Extend}", TEXT)),
+        "RegexWord": matched(r"\w"),
+        "ClassWord": matched(r"[\w]"),
+        **{name: matched(rf"\p{{{name}}}") for name in ["Han", "Hiragana", "Katakana"]},
     }
     properties = [0] * 0x110000
     for name, members in categories.items():

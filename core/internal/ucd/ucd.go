@@ -56,6 +56,11 @@ const (
 	consonant
 	linker
 	joinable
+	RegexWord // \w in Oniguruma
+	ClassWord // the same between brackets, where it lacks a few numbers
+	han
+	hiragana
+	katakana
 )
 
 // Is reports whether p has any of the flags.
@@ -70,6 +75,20 @@ func (p Properties) IsNumber() bool { return p&categoryMask-firstNumber < 3 }
 // InCategory reports whether the category's name begins with prefix, as "L" or "Lu".
 func (p Properties) InCategory(prefix string) bool {
 	return strings.HasPrefix(categories[2*(p&categoryMask):][:2], prefix)
+}
+
+// Named returns the test for \p{name}, which is a general category or a script
+// of Chinese or Japanese. It returns nil for other names.
+func Named(name string) func(Properties) bool {
+	if flag := map[string]Properties{"Han": han, "Hiragana": hiragana, "Katakana": katakana}[name]; flag != 0 {
+		return func(p Properties) bool { return p.Is(flag) }
+	}
+	for p := range Properties(len(categories) / 2) {
+		if p.InCategory(name) {
+			return func(p Properties) bool { return p.InCategory(name) }
+		}
+	}
+	return nil
 }
 
 // A pair is a row of a generated table, which is sorted by character.
@@ -115,16 +134,15 @@ func (t *Table) firstWide(text []byte) (Properties, int) {
 		return t[b<<12|uint16(text[1]&0x3F)<<6|uint16(text[2]&0x3F)], 3
 	}
 	r, size := utf8.DecodeRune(text)
-	return Properties(runs[sort.Search(len(runs), func(i int) bool { return runs[i].char > r })-1].value), size
+	return t.Of(r), size
 }
 
-// Last is like [Table.First], for the last character.
-func (t *Table) Last(text []byte) (Properties, int) {
-	at := len(text) - 1
-	for !utf8.RuneStart(text[at]) {
-		at--
+// Of returns the properties of r.
+func (t *Table) Of(r rune) Properties {
+	if int(r) < len(t) {
+		return t[r]
 	}
-	return t.First(text[at:])
+	return Properties(runs[sort.Search(len(runs), func(i int) bool { return runs[i].char > r })-1].value)
 }
 
 // AppendLower appends the lower case of r, without regard to its neighbours.
@@ -133,7 +151,7 @@ func AppendLower(dst []byte, r rune) []byte {
 		return append(dst, "i\u0307"...)
 	}
 	if i, ok := slices.BinarySearchFunc(lowercase[:], r, func(p pair, r rune) int { return int(p.char - r) }); ok {
-		r = rune(lowercase[i].value) //nolint:gosec // The table holds code points.
+		r = rune(lowercase[i].value)
 	}
 	return utf8.AppendRune(dst, r)
 }

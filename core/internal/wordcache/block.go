@@ -34,7 +34,7 @@ func (b *Block) Size() int { return len(b.text) }
 // Add appends a segment, which must not be empty. A marker other than 0 is put
 // before it, as part of its first chunk.
 func (b *Block) Add(marker byte, segment []byte) {
-	start := int32(len(b.text)) //nolint:gosec // Blocks are far below 2 GiB.
+	start := int32(len(b.text))
 	if marker != 0 {
 		b.text = append(b.text, marker)
 		start = ^start

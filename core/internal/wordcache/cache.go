@@ -64,7 +64,7 @@ func newTable(level int) *table {
 	n := 1 << level
 	return &table{
 		buckets: mem.Make[bucket](n),
-		shift:   uint(64 - level), //nolint:gosec // Positive.
+		shift:   uint(64 - level),
 		slots:   mem.Make[atomic.Uint64](n),
 		records: mem.Make[int32](n * recordSpace),
 	}
@@ -151,7 +151,7 @@ func (u *User) Store(b *Block, i int, ids []int32) {
 	if len(chunk) <= inlineBytes && len(ids) <= inlineIDs {
 		var v [inlineIDs]uint64
 		for j, id := range ids {
-			v[j] = uint64(id) //nolint:gosec // Not negative.
+			v[j] = uint64(id)
 		}
 		low, high := key(chunk[:inlineBytes+1], len(chunk))
 		if u.enter(low, high, v[0]|1<<24|v[1]<<32, v[2]|v[3]<<32|uint64(len(ids))<<56) {
@@ -197,13 +197,13 @@ func (u *User) Record(chunk []byte, values []int32) {
 		u.slab, u.slabEnd = end-slabSize, end
 	}
 	record := t.records[u.slab:][:size]
-	record[0] = int32(len(chunk) | len(values)<<8) //nolint:gosec // Both are small.
+	record[0] = int32(len(chunk) | len(values)<<8)
 	copy(mem.Cast[byte](record[1:]), chunk)
 	copy(record[head:], values)
 	h := xxh3.Hash(chunk)
 	for i := range uint64(maxProbes) {
-		slot := &t.slots[(h+i)&uint64(len(t.slots)-1)]                              //nolint:gosec // Not empty.
-		if slot.Load() == 0 && slot.CompareAndSwap(0, h>>32<<32|uint64(u.slab+1)) { //nolint:gosec // Not negative.
+		slot := &t.slots[(h+i)&uint64(len(t.slots)-1)]
+		if slot.Load() == 0 && slot.CompareAndSwap(0, h>>32<<32|uint64(u.slab+1)) {
 			u.slab += size
 			u.slotsUsed++
 			return
@@ -218,7 +218,7 @@ func (u *User) Recall(chunk []byte) ([]int32, bool) {
 	}
 	t, h := u.table, xxh3.Hash(chunk)
 	for i := range uint64(maxProbes) {
-		slot := t.slots[(h+i)&uint64(len(t.slots)-1)].Load() //nolint:gosec // Not empty.
+		slot := t.slots[(h+i)&uint64(len(t.slots)-1)].Load()
 		if slot == 0 {
 			break
 		}

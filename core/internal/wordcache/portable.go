@@ -31,7 +31,7 @@ func count(marks []uint64) (n int) {
 func listPortable(marks []uint64, cuts []int32) (n int) {
 	for i, word := range marks {
 		for ; word != 0; word &= word - 1 {
-			cuts[n] = int32(64*i + bits.TrailingZeros64(word)) //nolint:gosec // Blocks are far below 2 GiB.
+			cuts[n] = int32(64*i + bits.TrailingZeros64(word))
 			n++
 		}
 	}
@@ -41,7 +41,7 @@ func listPortable(marks []uint64, cuts []int32) (n int) {
 // key returns the key of the first size bytes of text, which has at least 16.
 // All longer chunks share one key, which is never entered.
 func key(text []byte, size int) (low, high uint64) {
-	n := uint(min(size, inlineBytes+1)) //nolint:gosec // Not negative.
+	n := uint(min(size, inlineBytes+1))
 	if n > inlineBytes {
 		return 0, uint64(n) << 56
 	}
@@ -62,7 +62,7 @@ func mix(low, high uint64) uint64 { return low*lowFactor + high&(1<<56-1)*highFa
 // hashPortable finds the bucket of each chunk.
 func hashPortable(text []byte, cuts []int32, buckets []uint32, shift uint) {
 	for i := range buckets {
-		buckets[i] = uint32(mix(key(text[cuts[i]:], int(cuts[i+1]-cuts[i]))) >> shift) //nolint:gosec // Shifted.
+		buckets[i] = uint32(mix(key(text[cuts[i]:], int(cuts[i+1]-cuts[i]))) >> shift)
 	}
 }
 

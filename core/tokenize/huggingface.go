@@ -1,0 +1,289 @@
+package tokenize
+
+import (
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/batchloom/batchloom/core/internal/ucd"
+	"github.com/batchloom/batchloom/core/normalize"
+)
+
+// MaxStages is the most normalizers, pre-tokenizers, post-processors or decoders in a tokenizer.
+const MaxStages = 64
+
+// tokenizerFile is a tokenizer.json. Its truncation is ignored, and of its
+// padding only the token counts.
+type tokenizerFile struct {
+	AddedTokens   []addedToken `json:"added_tokens"`
+	Normalizer    *component   `json:"normalizer"`
+	PreTokenizer  *component   `json:"pre_tokenizer"`
+	Model         *modelFile   `json:"model"`
+	PostProcessor *component   `json:"post_processor"`
+	Decoder       *component   `json:"decoder"`
+	Padding       struct {
+		PadToken string `json:"pad_token"`
+	} `json:"padding"`
+}
+
+// A component is any stage but the model. Its type says which fields count.
+type component struct {
+	Type string `json:"type"`
+
+	Normalizers   []component `json:"normalizers"`
+	PreTokenizers []component `json:"pretokenizers"`
+	Processors    []component `json:"processors"`
+	Decoders      []component `json:"decoders"`
+
+	CleanText          bool   `json:"clean_text"`
+	HandleChineseChars bool   `json:"handle_chinese_chars"`
+	StripAccents       *bool  `json:"strip_accents"`
+	Lowercase          bool   `json:"lowercase"`
+	StripLeft          bool   `json:"strip_left"`
+	StripRight         bool   `json:"strip_right"`
+	Prepend            string `json:"prepend"`
+	CharsMap           []byte `json:"precompiled_charsmap"`
+
+	Pattern          patternFile   `json:"pattern"`
+	Content          string        `json:"content"`
+	Behavior         behavior      `json:"behavior"`
+	Invert           bool          `json:"invert"`
+	Delimiter        string        `json:"delimiter"`
+	IndividualDigits bool          `json:"individual_digits"`
+	Replacement      string        `json:"replacement"`
+	PrependScheme    prependScheme `json:"prepend_scheme"`
+	// These four are true where they are missing.
+	AddPrefixSpace *bool `json:"add_prefix_space"`
+	UseRegex       *bool `json:"use_regex"`
+	TrimOffsets    *bool `json:"trim_offsets"`
+	Split          *bool `json:"split"`
+
+	templateFile `json:",inline"`
+
+	Prefix  string `json:"prefix"`
+	Suffix  string `json:"suffix"`
+	Cleanup bool   `json:"cleanup"`
+	Start   int    `json:"start"`
+	Stop    int    `json:"stop"`
+}
+
+func orTrue(b *bool) bool { return b == nil || *b }
+
+// stages returns the components of c in order, with every Sequence opened.
+func (c *component) stages() ([]*component, error) {
+	var stages []*component
+	for todo := []*component{c}; len(todo) > 0; {
+		c, todo = todo[len(todo)-1], todo[:len(todo)-1]
+		switch {
+		case c == nil:
+		case c.Type == "Sequence":
+			parts := slices.Concat(c.Normalizers, c.PreTokenizers, c.Processors, c.Decoders)
+			for i := range slices.Backward(parts) {
+				todo = append(todo, &parts[i])
+			}
+		case len(stages) == MaxStages:
+			return nil, damagedf("a Sequence has more than %d stages; shorten it", MaxStages)
+		default:
+			stages = append(stages, c)
+		}
+	}
+	return stages, nil
+}
+
+// unmarshal reads JSON as lenient libraries do: the last of two equal names counts.
+func unmarshal(data []byte, into any) error {
+	err := json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true))
+	if err == nil {
+		return nil
+	}
+	var offset int64
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		offset = bad.ByteOffset
+	} else if bad, ok := errors.AsType[*json.SemanticError](err); ok {
+		offset = bad.ByteOffset
+	}
+	return lineOf(data, int(offset)).Errorf("the file is not the JSON that a tokenizer needs (%.200q); download or save it again", err.Error())
+}
+
+func (g *engine) readHuggingFace(data []byte, s *settings) error {
+	var file tokenizerFile
+	if err := unmarshal(data, &file); err != nil {
+		return err
+	}
+	if file.Model == nil {
+		return damagedf(`the file has no "model"; pass a tokenizer.json, or for a plain mapping use from_vocab`)
+	}
+	g.storedPad = file.Padding.PadToken
+	size, err := g.readModel(file.Model, s.ExactScores)
+	if err != nil {
+		return err
+	}
+	var decoders chain
+	for _, part := range []struct {
+		component *component
+		add       func(*component) error
+	}{
+		{file.Normalizer, g.addNormalizer},
+		{file.PreTokenizer, g.addSplitter},
+		{file.PostProcessor, g.addProcessor},
+		{file.Decoder, decoders.add},
+	} {
+		stages, err := part.component.stages()
+		for i := 0; err == nil && i < len(stages); i++ {
+			err = part.add(stages[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if g.decoder = decoders; file.Decoder == nil {
+		g.decoder = chain{joinWithSpaces}
+	}
+	g.readRawBytes()
+	if err := g.addTokens(file.AddedTokens, size); err != nil {
+		return err
+	}
+	return g.checkFrames()
+}
+
+func (g *engine) addNormalizer(c *component) error {
+	add := func(n ...normalizer) { g.normalizers = append(g.normalizers, n...) }
+	switch c.Type {
+	case "BertNormalizer":
+		add(bertNormalizers(c)...)
+	case "NFC", "NFD", "NFKC", "NFKD":
+		form, err := normalize.ParseForm(c.Type)
+		add(unicodeForm{form.Unicode9()})
+		return err
+	case "Lowercase":
+		add(byCharacter(ucd.HasLower))
+	case "StripAccents":
+		add(byCharacter(ucd.Combining))
+	case "Nmt":
+		add(nmt{})
+	case "Strip":
+		add(strip{c.StripLeft, c.StripRight})
+	case "Prepend":
+		add(prepend(c.Prepend))
+	case "ByteLevel":
+		add(byteLevel{})
+	case "Replace":
+		p, err := c.Pattern.compile()
+		add(replace{p, []byte(c.Content)})
+		return err
+	case "Precompiled":
+		rules, err := normalize.ParseCharsMap(c.CharsMap)
+		if err != nil {
+			return err
+		}
+		add(newPrecompiled(rules))
+	default:
+		return unsupported("normalizer", c.Type)
+	}
+	return nil
+}
+
+func bertNormalizers(c *component) []normalizer {
+	var first, last ucd.Properties
+	if c.CleanText {
+		first |= ucd.Dropped | ucd.Space
+	}
+	if c.HandleChineseChars {
+		first |= ucd.Ideograph
+	}
+	if c.Lowercase {
+		last |= ucd.HasLower
+	}
+	if c.StripAccents == nil && c.Lowercase || c.StripAccents != nil && *c.StripAccents {
+		return []normalizer{byCharacter(first), unicodeForm{normalize.NFD.Unicode9()}, byCharacter(last | ucd.Nonspacing)}
+	}
+	return []normalizer{byCharacter(first | last)}
+}
+
+func (g *engine) addSplitter(c *component) error {
+	add := func(s ...splitter) { g.splitters = append(g.splitters, s...) }
+	if c.Behavior == "" {
+		c.Behavior = isolated
+	}
+	if !slices.Contains([]behavior{removed, isolated, mergedWithPrevious, mergedWithNext, contiguous}, c.Behavior) {
+		return unsupported("split behavior", string(c.Behavior))
+	}
+	switch c.Type {
+	case "BertPreTokenizer":
+		add(spaceSplitter(ucd.Punctuation))
+	case "WhitespaceSplit":
+		add(spaceSplitter(0))
+	case "Whitespace":
+		add(wordSplitter{})
+	case "Punctuation":
+		add(patternSplitter{pattern: flagged(ucd.Punctuation), behavior: c.Behavior})
+	case "Digits":
+		if !c.IndividualDigits {
+			c.Behavior = contiguous
+		}
+		add(patternSplitter{pattern: flagged(ucd.Numeric), behavior: c.Behavior})
+	case "CharDelimiterSplit":
+		p, err := patternFile{String: c.Delimiter}.compile()
+		add(patternSplitter{pattern: p, behavior: removed})
+		return err
+	case "Metaspace":
+		m, err := c.metaspace()
+		add(m)
+		return err
+	case "ByteLevel":
+		if orTrue(c.AddPrefixSpace) {
+			add(prefixSpace{always: true})
+		} else {
+			g.splitters = slices.Insert(g.splitters, 0, splitter(prefixSpace{}))
+		}
+		if orTrue(c.UseRegex) {
+			add(gpt2Scanner)
+		}
+		add(byteLevel{})
+	case "Split":
+		// The scanners' patterns match all of a text, so these two ways of keeping the matches agree.
+		if s := scannerFor(c.Pattern.Regex); s != 0 && (c.Behavior == isolated || c.Behavior == removed && c.Invert) {
+			add(s)
+			return nil
+		}
+		p, err := c.Pattern.compile()
+		add(patternSplitter{p, c.Behavior, c.Invert})
+		return err
+	default:
+		return unsupported("pre-tokenizer", c.Type)
+	}
+	return nil
+}
+
+func (c *component) metaspace() (*metaspace, error) {
+	m := &metaspace{[]byte(c.Replacement), c.PrependScheme, orTrue(c.Split)}
+	if !orTrue(c.AddPrefixSpace) {
+		m.scheme = prependNever
+	} else if m.scheme == "" {
+		m.scheme = prependAlways
+	}
+	switch {
+	case utf8.RuneCount(m.mark) != 1:
+		return nil, unsupported("Metaspace replacement", c.Replacement)
+	case m.scheme != prependAlways && m.scheme != prependFirst && m.scheme != prependNever:
+		return nil, unsupported("prepend scheme", string(m.scheme))
+	}
+	return m, nil
+}
+
+// readRawBytes lets a byte-level BPE model take the place of the last splitter,
+// if every byte of UTF-8 has a piece.
+func (g *engine) readRawBytes() {
+	m, ok := g.model.(*bpe)
+	last := len(g.splitters) - 1
+	if !ok || last < 0 || g.splitters[last] != (byteLevel{}) || len(m.prefix)+len(m.suffix) > 0 {
+		return
+	}
+	ids := findBytes(g.vocabulary.trie.Find, func(b byte) []byte { return []byte(string(byteChar(b))) })
+	if !slices.Contains(ids[:0xC0], -1) && !slices.Contains(ids[0xC2:0xF5], -1) {
+		m.byteIDs, g.splitters = ids, g.splitters[:last]
+	}
+}
