@@ -142,7 +142,7 @@ func TestPrune(t *testing.T) {
 }
 
 func TestRuleFiles(t *testing.T) {
-	rules, err := parseRules("# title\r\n\r\nfb01\t41\r\nU+FB01\t66 69\t# ﬁ\r\n200B\r\nA\t\t# gone", "")
+	rules, err := parseRules("# title\r\n\r\nfb01\t41\r\nU+FB01\t\"66 69\"\t# ﬁ\r\n200B\r\nA\t\t# gone", "")
 	if want := (Rules{"ﬁ": "fi", "\u200B": "", "\n": ""}); err != nil || !maps.Equal(rules, want) {
 		t.Fatalf("got %q, %v", rules, err)
 	}

@@ -58,7 +58,7 @@ func parseRules(text, path string) (Rules, error) {
 
 func parseCodePoints(field string, where fault.Position) (string, error) {
 	var text []byte
-	for word := range strings.FieldsSeq(field) {
+	for word := range strings.FieldsSeq(strings.Trim(field, "\"\n")) {
 		code, err := strconv.ParseUint(strings.TrimPrefix(strings.ToUpper(word), "U+"), 16, 31)
 		if err != nil || !utf8.ValidRune(rune(code)) {
 			return "", where.Errorf(

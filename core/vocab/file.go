@@ -44,6 +44,10 @@ func Load(path string, format Format, limits Limits) (v *Vocab, notice string, e
 }
 
 func parse(data, path string, format Format, limits Limits) (v *Vocab, notice string, err error) {
+	if data == "" && format != Lines {
+		return nil, "", fault.Position{Path: path}.Errorf(
+			"the file is empty; get a complete copy or, if it is meant to have no terms, give the format %q", Lines)
+	}
 	if format == "" {
 		format = recognize(data, path)
 	}

@@ -28,14 +28,18 @@ func (l *listing) add(term string, frequency int64, where fault.Position) error 
 	return nil
 }
 
-// parseLines reads a term per line. Spaces belong to the term.
+// parseLines reads a term per line.
 func parseLines(text, path string) ([]Entry, error) {
 	list := listing{lines: map[string]int{}}
 	where := fault.Position{Path: path}
-	for line := range strings.Lines(strings.TrimRight(text, "\n")) {
+	for line := range strings.Lines(text) {
 		where.Line++
-		term := strings.TrimSuffix(line, "\n")
+		term := termOn(strings.TrimSuffix(line, "\n"))
 		if term == "" {
+			continue
+		}
+		if where.Line > len(list.entries)+1 {
+			where.Line = len(list.entries) + 1
 			return nil, where.Errorf("an empty line leaves the ids after it in doubt; remove it, or put a term there")
 		}
 		if err := list.add(term, 0, where); err != nil {
@@ -43,6 +47,15 @@ func parseLines(text, path string) ([]Entry, error) {
 		}
 	}
 	return list.entries, nil
+}
+
+// termOn drops the spaces at the end of a line, as readers of vocab.txt do.
+// A single space is a term, since a vocabulary of characters has one.
+func termOn(line string) string {
+	if len(line) == 1 {
+		return line
+	}
+	return strings.TrimRight(line, " \t")
 }
 
 // parseTermFrequencies reads a count, and then that many lines such as "New York 7".
@@ -107,7 +120,8 @@ func encodeLines(entries []Entry, format Format) ([]byte, error) {
 		switch {
 		case int(e.ID) != i:
 			cause = fmt.Sprintf("would renumber %s from %d to %d", fault.Quote(e.Term), e.ID, i)
-		case e.Term == "", strings.ContainsAny(e.Term, "\r\n"), len(data) == 0 && strings.HasPrefix(e.Term, "\uFEFF"):
+		case e.Term == "", strings.ContainsAny(e.Term, "\r\n"), format == Lines && termOn(e.Term) != e.Term,
+			len(data) == 0 && strings.HasPrefix(e.Term, "\uFEFF"):
 			cause = "cannot hold the term " + fault.Quote(e.Term)
 		case format == TermFrequency && e.Frequency == 0:
 			cause = "needs frequencies, which only a counted vocabulary has"

@@ -61,6 +61,13 @@ func TestTermFrequencyFiles(t *testing.T) {
 	}
 }
 
+func TestSpacesAtTheEndsOfLinesAreDropped(t *testing.T) {
+	v := mustParse(t, "a b \n \nc\t\n   \n\n", Limits{})
+	if want := []Entry{{"a b", 0, 0}, {" ", 1, 0}, {"c", 2, 0}}; !slices.Equal(v.Entries(), want) {
+		t.Errorf("got %v", v.Entries())
+	}
+}
+
 func TestJoinedStringMapsKeepTheFirstID(t *testing.T) {
 	second := appendStringMap(nil, []Entry{{Term: "é", ID: 1}, {Term: "", ID: -1}})
 	v := mustParse(t, stringMap+string(second), Limits{})
@@ -93,7 +100,8 @@ func TestBadFiles(t *testing.T) {
 		{JSON, `{"a": 1`, "unexpected EOF"},
 		{JSON, `{} {}`, "more after"},
 		{JSON, `["a"]`, "does not start with {"},
-		{"yaml", "", "no vocabulary format"},
+		{"", "", "f: the file is empty"},
+		{"yaml", "a", "no vocabulary format"},
 	} {
 		_, _, err := parse(c.data, "f", c.format, Limits{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
