@@ -13,15 +13,9 @@ import regex
 import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
 
-# These three lists are in the order of the constants in ucd.go.
-CATEGORIES = (
-    "Cn Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co"
-).split()
-GRAPHEMES = "Other Control Extend ZWJ SpacingMark Prepend Regional_Indicator L V T LV LVT".split()
-FLAGS = (
-    "Space Word Numeric Punctuation Dropped Ideograph Nonspacing Combining HasLower"
-    " Pictographic Consonant Linker Joinable RegexWord ClassWord Han Hiragana Katakana"
-).split()
+# These two lists, and the flags below, are in the order of the constants in ucd.go.
+CATEGORIES = regex.findall("..", "CnLuLlLtLmLoMnMcMeNdNlNoPcPdPsPePiPfPoSmScSkSoZsZlZpCcCfCo")
+GRAPHEMES = ["XX", "CN", "EX", "ZWJ", "SM", "PP", "RI", "L", "V", "T", "LV", "LVT"]
 
 ALL = [chr(c) for c in range(0x110000) if not 0xD800 <= c < 0xE000]
 TEXT = "".join(ALL)
@@ -90,11 +84,11 @@ def main() -> None:
         for c in members:
             properties[ord(c)] |= CATEGORIES.index(name)
     for number, name in enumerate(GRAPHEMES):
-        for c in regex.findall(rf"\p{{GCB={name}}}", TEXT) + ["\r", "\n"] * (name == "Control"):
+        for c in regex.findall(rf"\p{{GCB={name}}}", TEXT) + ["\r", "\n"] * (name == "CN"):
             properties[ord(c)] |= number << 5
-    for name, members in flags.items():
+    for bit, members in enumerate(flags.values(), 9):
         for c in members:
-            properties[ord(c)] |= 1 << (9 + FLAGS.index(name))
+            properties[ord(c)] |= 1 << bit
 
     runs = [(c, p) for c, p in enumerate(properties) if c == 0 or p != properties[c - 1]]
     assert [c for c, s in lower.items() if len(s) > 1] == ["\u0130"]
