@@ -34,11 +34,13 @@ type Column struct {
 	Name    string
 	PerWord bool
 	Codes   []uint32 // indexes into Values
-	Values  []string // distinct, all in use, and in no particular order
+	Values  []string // all in use, in no particular order, and distinct but for the blank
 
-	// Blank says what "_" means here: "not annotated" if set, otherwise itself.
-	Blank bool
+	blank uint32 // one more than the code that means "not annotated", or 0 if none does
 }
+
+// IsBlank reports whether a code means that nobody annotated the word. Its value is "_".
+func (c *Column) IsBlank(code uint32) bool { return code+1 == c.blank }
 
 // Value returns the column's value for word or example i.
 func (c *Column) Value(i int) string { return c.Values[c.Codes[i]] }

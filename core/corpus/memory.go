@@ -44,6 +44,7 @@ func (c *Corpus) with(name string, values []string, counts []int) (*Corpus, erro
 		column.Codes[i] = table.AddString(value)
 	}
 	column.Values = table.Values()
+	column.findBlank()
 	others := slices.DeleteFunc(slices.Clone(c.columns), func(old *Column) bool { return old.Name == name })
 
 	c.mu.Lock()

@@ -32,6 +32,9 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 		if column.Name != words && column.Name != "lemma" {
 			column.trimSpaces()
 		}
+		if column.findBlank(); column.Name == "lemma" {
+			t.keepLiteralLemmas(column)
+		}
 	}
 	return append(columns, interned...), err
 }
@@ -77,7 +80,7 @@ func (t *table) intern(ctx context.Context, names []string) ([]*Column, error) {
 			}
 		}
 		columns[column] = &Column{
-			Name: names[column], PerWord: true, Blank: slices.Contains(optionalColumns, names[column]),
+			Name: names[column], PerWord: true,
 			Codes: codes[column*words:][:words:words], Values: merged.Values(),
 		}
 		return nil
@@ -108,6 +111,37 @@ func (c *Column) trimSpaces() {
 	}
 	recode(c.Codes, to)
 	c.Values = table.Values()
+}
+
+func (c *Column) findBlank() {
+	if c.PerWord && slices.Contains(optionalColumns, c.Name) {
+		c.blank = uint32(slices.Index(c.Values, "_") + 1)
+	}
+}
+
+// keepLiteralLemmas gives the lemma "_" of the word "_" a code that is not the blank.
+func (t *table) keepLiteralLemmas(lemmas *Column) {
+	var literal []int
+	blanks := 0
+	for _, p := range t.parts {
+		form := slices.Index(t.files[p.file].columns, "form")
+		for i, code := range lemmas.Codes[p.firstWord:][:len(p.rows)] {
+			if !lemmas.IsBlank(code) {
+				continue
+			}
+			if blanks++; form >= 0 && string(p.rows[i].cell(t.data(&p), form)) == "_" {
+				literal = append(literal, p.firstWord+i)
+			}
+		}
+	}
+	if len(literal) == blanks {
+		lemmas.blank = 0
+	} else if literal != nil {
+		lemmas.Values = append(lemmas.Values, "_")
+		for _, word := range literal {
+			lemmas.Codes[word] = uint32(len(lemmas.Values) - 1)
+		}
+	}
 }
 
 // comment returns the value in a sentence's first `# key = value` line.

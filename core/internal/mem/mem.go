@@ -12,10 +12,18 @@ func Make[T any](n int) []T {
 	if size < hugePage/2 {
 		return make([]T, n)
 	}
-	size = (size + hugePage - 1) &^ (hugePage - 1)
-	block := Aligned(size, hugePage)
+	return Cast[T](Block(size, 1))[:n:n]
+}
+
+// Block returns size zero bytes at a multiple of align, a power of two. Like
+// [Make], it asks for huge pages if they would be at least half full.
+func Block(size, align int) []byte {
+	if size < hugePage/2 {
+		return Aligned(size, align)
+	}
+	block := Aligned((size+hugePage-1)&^(hugePage-1), hugePage)
 	adviseHuge(block)
-	return Cast[T](block)[:n:n]
+	return block[:size:size]
 }
 
 // Aligned returns size zero bytes at a multiple of align, a power of two.

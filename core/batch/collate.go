@@ -1,0 +1,237 @@
+package batch
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/batchloom/batchloom/core/dataset"
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
+	"github.com/batchloom/batchloom/core/label"
+)
+
+// Shape says which arrays a batch has, and how they are padded.
+type Shape struct {
+	Extras        []string `json:"extras"`
+	PadToMultiple int      `json:"pad_to_multiple"`
+	PadTo         int      `json:"pad_to"` // a fixed width
+	PadLeft       bool     `json:"pad_left"`
+}
+
+// width returns the padded width for a longest row of n pieces.
+func (s *Shape) width(n int) int {
+	step := max(1, s.PadToMultiple)
+	return (max(n, s.PadTo) + step - 1) / step * step
+}
+
+// A Collator pads a dataset's rows into batches. It is a [Source].
+type Collator struct {
+	data    *dataset.Dataset
+	shape   Shape
+	columns []column
+}
+
+// An axis is what a column has a value for, in each row.
+type axis int
+
+const (
+	perRow axis = iota
+	perPiece
+	perWord
+	axes
+)
+
+// A column is one array of a batch.
+type column struct {
+	Key
+	axis axis
+	pad  *padding
+	fill func(cells []int64, r *row) // cells is the row's, from its first piece or word
+}
+
+// A row is a dataset's row in its place in a batch.
+type row struct {
+	dataset.Row
+	index              int64
+	from, to           int32 // its pieces in the block
+	firstWord, endWord int   // its own words in the block
+	shift              int   // the padding on its left
+}
+
+// NewCollator checks that a shape suits a dataset.
+func NewCollator(ctx context.Context, data *dataset.Dataset, shape Shape) (c *Collator, err error) {
+	if data.Schema.Tokens.Pad < 0 {
+		return nil, fault.Argumentf("the tokenizer has no pad token; choose one, as in Tokenizer.load(..., pad_token=\"<|endoftext|>\")")
+	}
+	if shape.PadTo > maxWidth || shape.PadToMultiple > maxWidth {
+		return nil, fault.Argumentf("batches cannot be padded to more than %d pieces", maxWidth)
+	}
+	if slices.ContainsFunc(shape.Extras, func(name string) bool { return needsAlignment(name, &data.Schema) }) {
+		if data, err = data.Aligned(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c = &Collator{data: data, shape: shape}
+	if c.columns, err = columnsOf(&data.Schema, &shape); err != nil {
+		return nil, err
+	}
+	if shape.PadTo > 0 {
+		return c, c.checkWidths("pad_to", shape.width(0))
+	}
+	return c, nil
+}
+
+const maxWidth = 1 << 24
+
+// checkWidths refuses a dataset with a row that is too long for an option.
+func (c *Collator) checkWidths(option string, most int) error {
+	for i, width := range c.Widths() {
+		if int(width) > most {
+			return c.data.Locate(i).Errorf("a row is %d pieces wide, more than %s=%d; raise that, or lower the dataset's max_length", width, option, most)
+		}
+	}
+	return nil
+}
+
+// Len returns the dataset's number of rows.
+func (c *Collator) Len() int { return c.data.Len() }
+
+// Keys describes the arrays of a batch.
+func (c *Collator) Keys() []Key {
+	keys := make([]Key, len(c.columns))
+	for k, column := range c.columns {
+		keys[k] = column.Key
+	}
+	return keys
+}
+
+// Widths returns the width that each row would be padded to by itself.
+func (c *Collator) Widths() []int32 {
+	widths := c.data.Lengths()
+	for i, length := range widths {
+		widths[i] = int32(c.shape.width(int(length)))
+	}
+	return widths
+}
+
+// Fingerprint identifies the dataset.
+func (c *Collator) Fingerprint() uint64 { return c.data.Fingerprint() }
+
+// Collate makes a batch of the given rows.
+func (c *Collator) Collate(_ context.Context, index []int64, _ int) (*Batch, error) {
+	rows := make([]row, len(index))
+	for i, n := range index {
+		rows[i] = c.row(n)
+	}
+	return c.collate(index, rows), nil
+}
+
+// Gather makes a batch of rows from several datasets: row index[i] of from[i]'s.
+func Gather(from []*Collator, index []int64) (*Batch, error) {
+	if len(index) == 0 || len(from) != len(index) {
+		return nil, fault.Argumentf("a batch needs at least one row, and a dataset for each")
+	}
+	rows := make([]row, len(index))
+	for i, c := range from {
+		switch {
+		case index[i] < 0 || index[i] >= int64(c.Len()):
+			return nil, fault.Argumentf("there is no row %d among %d", index[i], c.Len())
+		case i > 0 && c != from[i-1] && !c.isLike(from[0]):
+			return nil, fault.Argumentf("these examples come from datasets with different tokenizers or labels, and cannot share a batch")
+		}
+		rows[i] = c.row(index[i])
+	}
+	return from[0].collate(index, rows), nil
+}
+
+func (c *Collator) isLike(other *Collator) bool {
+	a, b := c.data, other.data
+	return reflect.DeepEqual(a.Schema, b.Schema) && reflect.DeepEqual(a.Labels, b.Labels) && reflect.DeepEqual(c.shape, other.shape)
+}
+
+func (c *Collator) row(index int64) row {
+	// A filler borrows the first row's pieces, since models cannot take an empty row.
+	r := row{Row: c.data.Row(int(max(index, 0))), index: index}
+	r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]
+	if c.data.Schema.Words && index != Filler {
+		r.firstWord, r.endWord = r.OwnWords()
+	}
+	return r
+}
+
+func (c *Collator) collate(index []int64, rows []row) *Batch {
+	widths := [axes]int{perRow: 1}
+	for i := range rows {
+		r := &rows[i]
+		widths[perPiece] = max(widths[perPiece], int(r.to-r.from))
+		widths[perWord] = max(widths[perWord], r.endWord-r.firstWord)
+	}
+	widths[perPiece] = c.shape.width(widths[perPiece])
+	if c.shape.PadLeft {
+		for i := range rows {
+			rows[i].shift = widths[perPiece] - rows[i].Len()
+		}
+	}
+
+	b := newBatch(index, len(c.columns), func(k int) (width, rowBytes int) {
+		column := &c.columns[k]
+		return widths[column.axis], 8 * widths[column.axis] * column.depth()
+	})
+	for k := range c.columns {
+		column := &c.columns[k]
+		depth := column.depth()
+		stride := widths[column.axis] * depth
+		cells := b.Int64s(k)[:len(rows)*stride]
+		column.pad.fill(cells)
+		for i := range rows {
+			start := i * stride
+			if column.axis == perPiece {
+				start += rows[i].shift * depth
+			}
+			column.fill(cells[start:(i+1)*stride], &rows[i])
+		}
+		if column.DType == "float32" {
+			narrow(cells)
+		}
+	}
+	return b
+}
+
+// depth returns how many values the column has for each piece, word or row.
+func (c *column) depth() int {
+	if len(c.Shape) == 2 {
+		return c.Shape[1]
+	}
+	return 1
+}
+
+// narrow packs the low halves of the cells together, in place.
+func narrow(cells []int64) {
+	halves := mem.Cast[int32](cells)
+	for i, cell := range cells {
+		halves[i] = int32(cell)
+	}
+}
+
+// padding is a run of one value, to be copied from. nil is zeros.
+type padding [512]int64
+
+func padWith(value int) *padding {
+	if value == 0 {
+		return nil
+	}
+	return (*padding)(slices.Repeat([]int64{int64(value)}, len(padding{})))
+}
+
+func (p *padding) fill(cells []int64) {
+	if p == nil {
+		clear(cells)
+		return
+	}
+	for len(cells) > 0 {
+		cells = cells[copy(cells, p[:]):]
+	}
+}
+
+func unlabelled() *padding { return padWith(label.Ignore) }

@@ -1,0 +1,186 @@
+package batch
+
+import (
+	"context"
+	"math"
+	"sync"
+
+	"github.com/batchloom/batchloom/core/fault"
+)
+
+// A Source is numbered rows that can be batched in any order, from any goroutine.
+type Source interface {
+	Len() int
+	Keys() []Key
+
+	// Widths returns each row's padded width, or nil if rows have none.
+	Widths() []int32
+
+	// Fingerprint tells this data from other data, for refusing a saved position.
+	Fingerprint() uint64
+
+	// Collate makes a batch of rows; one may be a [Filler]. Whatever is random
+	// in it may depend only on the rows and the epoch.
+	Collate(ctx context.Context, index []int64, epoch int) (*Batch, error)
+}
+
+// A Position is a place in the order of delivery. It is the same on every rank.
+type Position struct {
+	Epoch int `json:"epoch"`
+	Steps int `json:"steps"` // the batches that each rank has had since Origin
+	Ranks int `json:"ranks"` // how many took those steps; 0 means 1
+
+	// Origin counts the rows that went before those steps: to another number of ranks, or to Take.
+	Origin int `json:"origin"`
+}
+
+// A Share is the part of an epoch that one consumer takes.
+type Share struct {
+	Rank   int `json:"rank"`
+	Ranks  int `json:"ranks"`  // 0 means 1
+	Stride int `json:"stride"` // take every Stride-th step, as one of so many workers does; 0 means 1
+}
+
+func (s Share) check() (Share, error) {
+	s.Ranks, s.Stride = max(1, s.Ranks), max(1, s.Stride)
+	if s.Rank < 0 || s.Rank >= s.Ranks || s.Ranks > maxRanks {
+		return s, fault.Argumentf("rank %d of %d is out of range; a rank is from 0 to world_size-1, and world_size at most %d", s.Rank, s.Ranks, maxRanks)
+	}
+	return s, nil
+}
+
+const maxRanks = 1 << 16
+
+// A Loader plans the epochs of a source. It holds no position, and is safe for concurrent use.
+type Loader struct {
+	source Source
+	order  Order
+	widths []int32 // if rows are grouped
+
+	mu     sync.Mutex
+	latest *epoch
+}
+
+// NewLoader checks that an order suits a source.
+func NewLoader(source Source, order Order) (*Loader, error) {
+	l := &Loader{source: source, order: order}
+	switch {
+	case order.BatchSize < 0 || order.MaxTokens < 0 || order.BatchSize == 0 && order.MaxTokens == 0:
+		return nil, fault.Argumentf("give a batch_size or max_tokens of at least 1")
+	case source.Len() > math.MaxUint32:
+		return nil, fault.Argumentf("a loader takes at most %d rows", uint32(math.MaxUint32))
+	case !order.grouped():
+		return l, nil
+	}
+	if l.widths = source.Widths(); l.widths == nil {
+		return nil, fault.Argumentf("max_tokens and group_by_length need rows with a length; use batch_size alone for arrays")
+	}
+	if c, ok := source.(*Collator); ok && order.MaxTokens > 0 {
+		return l, c.checkWidths("max_tokens", order.MaxTokens)
+	}
+	return l, nil
+}
+
+// Keys describes the arrays of a batch.
+func (l *Loader) Keys() []Key { return l.source.Keys() }
+
+func (l *Loader) epoch(number int) *epoch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.latest == nil || l.latest.number != number {
+		l.latest = l.order.newEpoch(number, l.source.Len(), l.widths)
+	}
+	return l.latest
+}
+
+// Size returns the steps that every rank takes in an epoch, and the rows that they get between them.
+func (l *Loader) Size(epoch, ranks int) (steps, rows int) {
+	ranks = max(1, ranks)
+	batches := l.order.deal(l.epoch(epoch), 0, ranks)
+	if len(batches) > 0 {
+		rows = batches[len(batches)-1].to
+	}
+	return len(batches) / ranks, rows
+}
+
+// delivered returns how many of the epoch's rows come before a position.
+func (l *Loader) delivered(e *epoch, at Position) int {
+	if at.Steps == 0 {
+		return at.Origin
+	}
+	ranks := max(1, at.Ranks)
+	batches := l.order.deal(e, at.Origin, ranks)
+	if len(batches) == 0 {
+		return at.Origin
+	}
+	return batches[min(len(batches), min(at.Steps, len(batches))*ranks)-1].to
+}
+
+func (l *Loader) checkPosition(at Position) error {
+	if min(at.Epoch, at.Steps, at.Ranks, at.Origin) < 0 || at.Origin > l.source.Len() || at.Ranks > maxRanks {
+		return fault.Argumentf("%+v is no position of this loader", at)
+	}
+	return nil
+}
+
+// Start returns a cursor over a share of the rest of an epoch, from at on, after
+// leaving out skip steps. If the number of ranks has changed, the rest is dealt anew.
+func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
+	share, err := share.check()
+	if err == nil {
+		err = l.checkPosition(at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e := l.epoch(at.Epoch)
+	if max(1, at.Ranks) != share.Ranks {
+		at = Position{Epoch: at.Epoch, Origin: l.delivered(e, at)}
+	}
+	at.Ranks = share.Ranks
+	at.Steps += max(0, skip)
+
+	batches := l.order.deal(e, at.Origin, share.Ranks)
+	step, steps := at.Steps, len(batches)/share.Ranks
+	var index []int64
+	c := newCursor(func(ctx context.Context) (*Batch, error) {
+		if step >= steps {
+			return nil, nil
+		}
+		index = e.index(index[:0], batches[step*share.Ranks+share.Rank])
+		step += share.Stride
+		return l.source.Collate(ctx, index, e.number)
+	})
+	c.Start, c.End = at, steps
+	return c, nil
+}
+
+// Take makes a batch of the next n rows, or of all that remain, and returns the
+// position after it. The batch is nil if none remain.
+func (l *Loader) Take(ctx context.Context, at Position, n int) (*Batch, Position, error) {
+	if err := l.checkPosition(at); err != nil {
+		return nil, at, err
+	}
+	if n < 1 {
+		return nil, at, fault.Argumentf("take at least 1 row")
+	}
+	e := l.epoch(at.Epoch)
+	from := l.delivered(e, at)
+	if from == len(e.rows) {
+		return nil, at, nil
+	}
+	to := from + min(n, len(e.rows)-from)
+	b, err := l.source.Collate(ctx, e.index(nil, span{from, to}), e.number)
+	return b, Position{Epoch: at.Epoch, Ranks: 1, Origin: to}, err
+}
+
+// index appends a batch's row numbers.
+func (e *epoch) index(index []int64, batch span) []int64 {
+	if batch.len() == 0 {
+		return append(index, Filler)
+	}
+	for _, row := range e.rows[batch.from:batch.to] {
+		index = append(index, int64(row))
+	}
+	return index
+}

@@ -1,0 +1,183 @@
+// Package dataset encodes a corpus as rows of piece ids with aligned labels.
+//
+// Rows are unpadded and unordered; package batch gives them order and shape.
+package dataset
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchloom/batchloom/core/corpus"
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
+	"github.com/batchloom/batchloom/core/label"
+	"github.com/batchloom/batchloom/core/tokenize"
+)
+
+// A Dataset never changes, and is safe for concurrent use.
+type Dataset struct {
+	Corpus    *corpus.Corpus
+	Tokenizer *tokenize.Tokenizer
+	Labels    *label.Labels // nil if there are none
+	Options   Options
+	Schema    Schema
+
+	blocks    []Block
+	firstRows []int // of each block, and then the number of rows
+	notes     []fault.Note
+
+	mu          sync.Mutex `snapshot:"-"`
+	aligned     *Dataset   `snapshot:"-"`
+	fingerprint uint64     `snapshot:"-"`
+}
+
+// A Schema is what all rows share, and all that batching needs beside them.
+type Schema struct {
+	Tokens  tokenize.Info `json:"tokens"`
+	Keys    []label.Key   `json:"keys"` // of each block's Labels
+	Pairs   bool          `json:"pairs"`
+	Words   bool          `json:"words"`   // whether rows have WordStarts
+	Offsets bool          `json:"offsets"` // whether rows have Offsets
+}
+
+// Frame returns the special tokens around each row's text.
+func (s *Schema) Frame() *tokenize.Frame {
+	if s.Pairs {
+		return &s.Tokens.Pair
+	}
+	return &s.Tokens.Single
+}
+
+// A Block is a run of rows, laid out as the columns of an Arrow record batch.
+type Block struct {
+	Bounds  []int32 // row i has pieces Bounds[i] to Bounds[i+1], special tokens included
+	IDs     []int32 // per piece
+	Offsets []int32 // per piece, a start and an end: code points of its text or word
+
+	WordBounds []int32 // row i has words WordBounds[i] to WordBounds[i+1]
+	WordStarts []int32 // per word: the place of its first piece in its row
+
+	// Per row.
+	Sources    []int64 // its example in the corpus
+	FirstWords []int32 // its first word's number in that example
+	OwnFrom    []int32 // it labels and predicts the pieces OwnFrom to OwnTo, and the words that
+	OwnTo      []int32 // start there; the rest is special tokens, or overlap that other rows own
+	Seconds    []int32 // where its second text starts; only for pairs
+
+	Labels [][]int32 // by key: a value per word, piece or row, as its layout says
+}
+
+// A Row is one training example, or one window of it.
+type Row struct {
+	*Block
+	At int // in the block
+}
+
+// Len returns the number of rows.
+func (d *Dataset) Len() int { return d.firstRows[len(d.blocks)] }
+
+// Row returns row i.
+func (d *Dataset) Row(i int) Row {
+	// A binary search with no branch to mispredict, since shuffled rows come at random.
+	block := 0
+	for n := len(d.blocks); n > 1; n -= n / 2 {
+		block += n / 2 & ((d.firstRows[block+n/2] - i - 1) >> 63)
+	}
+	return Row{&d.blocks[block], i - d.firstRows[block]}
+}
+
+// Locate returns where row i's example is.
+func (d *Dataset) Locate(i int) fault.Position {
+	r := d.Row(i)
+	return d.Corpus.Locate(int(r.Sources[r.At]))
+}
+
+// Lengths returns each row's number of pieces.
+func (d *Dataset) Lengths() []int32 {
+	lengths := make([]int32, 0, d.Len())
+	for _, b := range d.blocks {
+		for i := range b.Sources {
+			lengths = append(lengths, b.Bounds[i+1]-b.Bounds[i])
+		}
+	}
+	return lengths
+}
+
+// Sources returns each row's example in the corpus.
+func (d *Dataset) Sources() []int64 {
+	sources := make([]int64, 0, d.Len())
+	for _, b := range d.blocks {
+		sources = append(sources, b.Sources...)
+	}
+	return sources
+}
+
+func (d *Dataset) setBlocks(blocks []Block) {
+	d.blocks = slices.DeleteFunc(blocks, func(b Block) bool { return len(b.Sources) == 0 })
+	d.firstRows = make([]int, len(d.blocks)+1)
+	for i, b := range d.blocks {
+		d.firstRows[i+1] = d.firstRows[i] + len(b.Sources)
+	}
+}
+
+// Aligned returns the same rows with words and offsets. Few jobs need those for
+// raw text, or offsets at all, so they are encoded at first request.
+func (d *Dataset) Aligned(ctx context.Context) (*Dataset, error) {
+	if d.Schema.Words && d.Schema.Offsets {
+		return d, nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.aligned == nil {
+		options := d.Options
+		options.Aligned = true
+		aligned, err := New(ctx, d.Corpus, d.Tokenizer, d.Labels, options)
+		if err != nil {
+			return nil, err
+		}
+		d.aligned = aligned
+	}
+	return d.aligned, nil
+}
+
+// Fingerprint hashes the rows and their labels, however they fall into blocks.
+func (d *Dataset) Fingerprint() uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.fingerprint == 0 {
+		hash := func(column func(*Block) []int32) {
+			h := xxh3.NewSeed(d.fingerprint)
+			for i := range d.blocks {
+				_, _ = h.Write(mem.Cast[byte](column(&d.blocks[i])))
+			}
+			d.fingerprint = h.Sum64()
+		}
+		d.fingerprint = xxh3.Hash(mem.Cast[byte](d.Lengths()))
+		hash(func(b *Block) []int32 { return b.IDs })
+		for k := range d.Schema.Keys {
+			hash(func(b *Block) []int32 { return b.Labels[k] })
+		}
+	}
+	return d.fingerprint
+}
+
+// Len returns the row's number of pieces.
+func (r Row) Len() int { return int(r.Bounds[r.At+1] - r.Bounds[r.At]) }
+
+// Pieces cuts the row's share out of an array of its block with a value per piece.
+func (r Row) Pieces(values []int32) []int32 { return values[r.Bounds[r.At]:r.Bounds[r.At+1]] }
+
+// OwnWords returns the range of the block's words that the row labels and predicts.
+func (r Row) OwnWords() (from, to int) {
+	from, to = int(r.WordBounds[r.At]), int(r.WordBounds[r.At+1])
+	for from < to && r.WordStarts[from] < r.OwnFrom[r.At] {
+		from++
+	}
+	for from < to && r.WordStarts[to-1] >= r.OwnTo[r.At] {
+		to--
+	}
+	return from, to
+}

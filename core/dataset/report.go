@@ -1,0 +1,56 @@
+package dataset
+
+import (
+	"context"
+	"slices"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/label"
+)
+
+// A Report says what a dataset holds, and what was skipped, cut or replaced on the way.
+type Report struct {
+	Examples      int          `json:"examples"`
+	Rows          int          `json:"rows"`
+	Words         int          `json:"words"`  // pre-split words that the rows own
+	Pieces        int          `json:"pieces"` // special tokens included
+	UnknownPieces int          `json:"unknown_pieces"`
+	Notes         []fault.Note `json:"notes"`
+
+	// Unannotated counts, for each key with a label per word, the words that have none.
+	Unannotated map[string]int `json:"unannotated"`
+}
+
+// Report counts the dataset.
+func (d *Dataset) Report(ctx context.Context) (*Report, error) {
+	notes, err := d.Corpus.Notes(ctx)
+	r := &Report{Examples: d.Corpus.Len(), Rows: d.Len(), Notes: slices.Concat([]fault.Note{}, notes, d.notes), Unannotated: map[string]int{}}
+	for i := range d.blocks {
+		b := &d.blocks[i]
+		r.Pieces += len(b.IDs)
+		for at := range b.Sources {
+			row := Row{b, at}
+			r.UnknownPieces += count(row.Pieces(b.IDs)[b.OwnFrom[at]:b.OwnTo[at]], d.Schema.Tokens.Unknown)
+			if d.Corpus.WordField() == "" {
+				continue
+			}
+			from, to := row.OwnWords()
+			r.Words += to - from
+			for k, key := range d.Schema.Keys {
+				if key.Layout == label.FirstPiece || key.Layout == label.Word {
+					r.Unannotated[key.Name] += count(b.Labels[k][from:to], label.Ignore)
+				}
+			}
+		}
+	}
+	return r, err
+}
+
+func count(values []int32, wanted int32) (n int) {
+	for _, value := range values {
+		if value == wanted {
+			n++
+		}
+	}
+	return n
+}
