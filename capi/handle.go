@@ -1,10 +1,7 @@
 package main
 
 import (
-	"runtime/debug"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/batchloom/batchloom/core/fault"
 )
@@ -53,17 +50,4 @@ func (h handle) release() error {
 		reclaimSoon()
 	}
 	return nil
-}
-
-var reclaiming atomic.Bool
-
-// reclaimSoon gives dropped objects' memory back to the system. Go collects
-// only when it allocates, and the host may never call it again.
-func reclaimSoon() {
-	if reclaiming.CompareAndSwap(false, true) {
-		time.AfterFunc(time.Second, func() {
-			reclaiming.Store(false)
-			debug.FreeOSMemory()
-		})
-	}
 }

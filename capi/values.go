@@ -57,7 +57,7 @@ type array struct {
 }
 
 type number interface {
-	~uint8 | ~int32 | ~uint32 | ~int64 | ~float32 | ~float64
+	~int | ~uint8 | ~int32 | ~uint32 | ~int64 | ~float32 | ~float64
 }
 
 // share hands values to the caller, who may write to them.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/fault"
@@ -120,11 +121,28 @@ func (c *Collator) Fingerprint() uint64 { return c.data.Fingerprint() }
 
 // Collate makes a batch of the given rows.
 func (c *Collator) Collate(_ context.Context, index []int64, _ int) (*Batch, error) {
-	rows := make([]row, len(index))
-	for i, n := range index {
-		rows[i] = c.row(n)
+	rows := scratchRows.Get().(*[]row)
+	for _, n := range index {
+		*rows = append(*rows, c.row(n))
 	}
-	return c.collate(index, rows), nil
+	b := c.collate(index, *rows)
+	clear(*rows)
+	*rows = (*rows)[:0]
+	scratchRows.Put(rows)
+	return b, nil
+}
+
+var scratchRows = sync.Pool{New: func() any { return new([]row) }}
+
+// Single makes a batch of one row. That needs no padding, and so no pad token.
+func Single(data *dataset.Dataset, index int) ([]Key, *Batch, error) {
+	columns, err := columnsOf(&data.Schema, &Shape{})
+	if err != nil {
+		return nil, nil, err
+	}
+	c := &Collator{data: data, columns: columns}
+	b, err := Gather([]*Collator{c}, []int64{int64(index)})
+	return c.Keys(), b, err
 }
 
 // Gather makes a batch of rows from several datasets: row index[i] of from[i]'s.

@@ -1,0 +1,134 @@
+"""Which epoch a pass belongs to, agreed between a process and its DataLoader workers."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from .errors import Error
+
+Position = dict[str, Any]
+
+_REMEMBERED_PASSES = 8
+
+
+def start_of(epoch: int) -> Position:
+    return {"epoch": epoch, "steps": 0, "ranks": 0, "origin": 0}
+
+
+class Worker(NamedTuple):
+    """One of the processes that share a pass."""
+
+    number: int = 0
+    workers: int = 1
+    team: int | None = None
+    """What the workers of a pass have in common; None outside a worker."""
+
+
+@dataclass
+class Ledger:
+    """The recent passes, and where the next one starts."""
+
+    upcoming: Position | None = field(default_factory=lambda: start_of(0))
+    """None means the epoch after the latest pass."""
+    passes: list[dict[str, Any]] = field(default_factory=list)
+
+    def next_position(self) -> Position:
+        return self.upcoming or start_of(self.passes[-1]["start"]["epoch"] + 1)
+
+    def unfinished(self) -> dict[str, Any] | None:
+        """The latest pass, if it was left early and nothing has been said since."""
+        return self.passes[-1] if self.upcoming is None and self.passes[-1]["running"] else None
+
+    def join(self, worker: Worker, *, strict: bool, at: Position | None = None) -> dict[str, Any]:
+        """The pass that a worker's team has begun without it, or else a new one."""
+        team = [worker.team, worker.workers]
+        for begun in self.passes:
+            if begun["team"] == team and worker.number in begun["absent"]:
+                begun["absent"].remove(worker.number)
+                return begun
+        if strict and at is None and self.unfinished():
+            raise Error(
+                "the last pass was left early, perhaps on this rank alone, and ranks in different "
+                "epochs would repeat and lose rows; call set_epoch first, or look with peek()"
+            )
+        everyone = list(range(worker.workers))
+        begun = {
+            "serial": self.passes[-1]["serial"] + 1 if self.passes else 0,
+            "start": at or self.next_position(),
+            "team": team,
+            "absent": [number for number in everyone if number != worker.number],
+            "running": everyone,
+        }
+        self.upcoming, self.passes = None, [*self.passes[-_REMEMBERED_PASSES:], begun]
+        return begun
+
+    def finish(self, serial: int, worker: Worker) -> None:
+        for begun in self.passes:
+            if begun["serial"] == serial and worker.number in begun["running"]:
+                begun["running"].remove(worker.number)
+
+
+class Schedule:
+    """A ledger that, once shared, lives in a locked file where workers can reach it.
+
+    Workers never see their parent's later changes, nor it theirs, so the epoch cannot
+    live in an attribute. Each rank has its own file, in case ranks were forked too.
+    """
+
+    def __init__(self, ledger: Ledger | None = None, folder: str | None = None) -> None:
+        self._ledger = ledger or Ledger()
+        self._folder = folder
+        self._locks: dict[int, threading.RLock] = {}
+
+    def share(self) -> None:
+        if self._folder is None:
+            import tempfile
+
+            self._folder = tempfile.mkdtemp(prefix="batchloom-")
+            weakref.finalize(self, _remove, self._folder, os.getpid())
+
+    @contextlib.contextmanager
+    def open(self, rank: int) -> Iterator[Ledger]:
+        with self._locks.setdefault(os.getpid(), threading.RLock()):
+            if self._folder is None:
+                yield self._ledger
+                return
+            from filelock import FileLock
+
+            path = os.path.join(self._folder, str(rank))
+            with FileLock(path + ".lock"):
+                with contextlib.suppress(FileNotFoundError), open(path) as file:
+                    self._ledger = Ledger(**json.load(file))
+                yield self._ledger
+                with open(path + ".new", "w") as file:
+                    json.dump(asdict(self._ledger), file)
+                os.replace(path + ".new", path)
+
+    def copy(self, rank: int) -> Schedule:
+        """What to pickle: the same schedule for a new worker, and otherwise one of its own."""
+        with self.open(rank) as ledger:
+            return Schedule(Ledger(**asdict(ledger)), self._folder if is_spawning() else None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schedule, (self._ledger, self._folder)
+
+
+def is_spawning() -> bool:
+    """Whether objects are being pickled to start a process."""
+    context = sys.modules.get("multiprocessing.context")
+    return context is not None and context.get_spawning_popen() is not None
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,140 @@
+"""A padded batch, and its ways out: to a device, another process or Arrow."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import library
+from ._native import call
+
+# Larger tensors cross from a worker faster through torch's shared memory than through a pipe.
+_INLINE_BYTES = 1 << 20
+
+
+class Batch(dict[str, Any]):
+    """A dict of padded arrays or tensors, ready for `model(**batch)`.
+
+    Its memory stays valid for as long as any array, or any slice of one, is held.
+
+    >>> dataset = bl.Dataset(bl.Corpus.from_texts(["ab", "c"]), bl.Tokenizer.bytes())
+    >>> batch = bl.Loader(dataset, batch_size=2).peek()
+    >>> batch["attention_mask"].tolist(), batch.index.tolist()
+    ([[1, 1], [1, 0]], [0, 1])
+    """
+
+    _index: NDArray[np.int64] | None = None
+
+    @property
+    def index(self) -> NDArray[np.int64]:
+        """The rows' numbers in the dataset; -1 for a row that only keeps a rank in step."""
+        if self._index is not None:
+            return self._index
+        if "index" in self:
+            return _as_numpy(self["index"])
+        raise AttributeError(
+            'this batch was rebuilt from a dict, which lost its rows; ask for extras=["index"]'
+        )
+
+    def _map(self, convert: Callable[[Any], Any]) -> Batch:
+        batch = type(self)({key: convert(value) for key, value in self.items()})
+        batch._index = self._index
+        return batch
+
+    def to(self, device: Any, *, non_blocking: bool = False) -> Batch:
+        """A batch of tensors on a device.
+
+        >>> dataset = bl.Dataset(bl.Corpus.from_texts(["ab"]), bl.Tokenizer.bytes())
+        >>> bl.Loader(dataset, batch_size=1).peek().to("cpu")["input_ids"]
+        tensor([[97, 98]])
+        """
+        return self._map_tensors(lambda tensor: tensor.to(device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> Batch:
+        """A copy in page-locked memory, from which `to(device, non_blocking=True)` overlaps."""
+        return self._map_tensors(lambda tensor: tensor.pin_memory())
+
+    def _map_tensors(self, convert: Callable[[Any], Any]) -> Batch:
+        import torch
+
+        arrays = np.ndarray, torch.Tensor
+        return self._map(lambda v: convert(torch.as_tensor(v)) if isinstance(v, arrays) else v)
+
+    def copy(self) -> Batch:
+        """A new batch with the same arrays."""
+        return self._map(lambda value: value)
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        small = [key for key, value in self.items() if _is_small_tensor(value)]
+        values = {**self, **{key: self[key].numpy() for key in small}}
+        return _unpickle, (type(self), values, small, self._index)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """Export a struct with a padded list per key, over the same memory."""
+        arrays = {k: _as_numpy(v) for k, v in self.items() if not isinstance(v, bool)}
+        block: Any = None if self._index is None else self._index.base
+        schema, schema_address = _new_capsule("arrow_schema")
+        array, array_address = _new_capsule("arrow_array")
+        call(
+            "batch.to_arrow",
+            batch=block.number if getattr(block, "core", None) is library() else None,
+            columns=[
+                {"name": key, "dtype": a.dtype.name, "shape": a.shape, "data": a}
+                for key, a in arrays.items()
+            ],
+            schema=schema_address,
+            array=array_address,
+        )
+        return schema, array
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.RecordBatch` over the same memory.
+
+        >>> dataset = bl.Dataset(bl.Corpus.from_texts(["ab"]), bl.Tokenizer.bytes())
+        >>> bl.Loader(dataset, batch_size=1).peek().to_arrow().to_pydict()
+        {'input_ids': [[97, 98]], 'attention_mask': [[1, 1]]}
+        """
+        import pyarrow
+
+        return pyarrow.RecordBatch.from_struct_array(pyarrow.array(self))
+
+
+def _as_numpy(value: Any) -> NDArray[Any]:
+    return np.ascontiguousarray(value.detach().cpu() if hasattr(value, "detach") else value)
+
+
+def _is_small_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return bool(
+        torch
+        and type(value) is torch.Tensor
+        and value.is_cpu
+        and value.dtype in (torch.int64, torch.float32)
+        and not value.requires_grad
+        and value.nbytes < _INLINE_BYTES
+    )
+
+
+def _unpickle(kind: type[Batch], values: dict[str, Any], tensors: list[str], index: Any) -> Batch:
+    batch = kind(values)
+    batch._index = index
+    if tensors:
+        import torch
+
+        batch.update({key: torch.from_numpy(values[key]) for key in tensors})
+    return batch
+
+
+def _new_capsule(name: str) -> tuple[object, int | None]:
+    address = ctypes.c_void_p()
+    signature = ctypes.py_object, *[ctypes.c_void_p] * 3
+    new = library().function(f"bl_python_{name}", *signature, keep_gil=True)
+    api = ctypes.pythonapi.PyCapsule_New, ctypes.pythonapi.PyCapsule_GetPointer
+    return new(ctypes.byref(address), *api), address.value

@@ -1,0 +1,98 @@
+"""Padding for examples that a PyTorch sampler has chosen."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._arguments import limit
+from ._library import library
+from ._native import Lease, call
+from ._views import Viewer, check_tensors
+from .batch import Batch
+
+if TYPE_CHECKING:
+    from .dataset import Dataset
+
+
+class Example(Mapping[str, Any]):
+    """One unpadded row of a dataset, with the keys of a batch.
+
+    >>> bl.Dataset(bl.Corpus.from_texts(["ab"]), bl.Tokenizer.bytes())[0]["input_ids"]
+    array([97, 98])
+    """
+
+    def __init__(self, dataset: Dataset, index: int) -> None:
+        self.dataset = dataset
+        self.index = index
+
+    # Collating needs only the row's number, so the arrays wait until someone looks.
+    @cached_property
+    def _arrays(self) -> dict[str, Any]:
+        row = call("collator.example", dataset=self.dataset._handle, row=self.index)
+        batch = Viewer(library(), row["keys"], "np").batches(row["record"])[0]
+        return {key: array[0] for key, array in batch.items()}
+
+    def __getitem__(self, key: str) -> Any:
+        return self._arrays[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __repr__(self) -> str:
+        return f"Example({self._arrays})"
+
+
+def shape_options(
+    extras: Iterable[str] = (),
+    pad_to_multiple: int | None = None,
+    pad_to: int | None = None,
+    pad_left: bool = False,
+) -> dict[str, Any]:
+    """The options that `Loader` and `Dataset.collator` share, as the core takes them."""
+    return {
+        "extras": [extras] if isinstance(extras, str) else list(extras),
+        "pad_to_multiple": limit("pad_to_multiple", pad_to_multiple),
+        "pad_to": limit("pad_to", pad_to),
+        "pad_left": bool(pad_left),
+    }
+
+
+class Collator:
+    """A `collate_fn` with options; `Dataset.collator` makes one.
+
+    Each example knows its dataset, so one collator serves training and evaluation data alike.
+    """
+
+    def __init__(self, tensors: str, shape: dict[str, Any]) -> None:
+        self._tensors = check_tensors(tensors)
+        self._shape = shape
+        self._key = repr(shape)
+
+    def _open(self, dataset: Dataset) -> tuple[Lease, Viewer]:
+        key = os.getpid(), self._key, self._tensors
+        if key not in dataset._collators:
+            source, keys = dataset._open_source(self._shape)
+            dataset._collators[key] = source, Viewer(source.core, keys, self._tensors)
+        return dataset._collators[key]
+
+    def __call__(self, examples: Sequence[Example]) -> Batch:
+        if not examples:
+            raise ValueError("there are no examples to collate")
+        if not all(isinstance(example, Example) for example in examples):
+            raise TypeError("collate takes the examples that indexing a Dataset gives, unchanged")
+        opened = {d: self._open(d) for d in {example.dataset for example in examples}}
+        record = call(
+            "collator.gather",
+            collators=np.array([opened[e.dataset][0].number for e in examples], np.uint64),
+            index=np.array([e.index for e in examples], np.int64),
+        )
+        batch: Batch = opened[examples[0].dataset][1].batches(record)[0]
+        return batch

@@ -1,0 +1,176 @@
+"""One pass over a loader."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+from ._arguments import integer
+from ._native import Lease, call
+from ._schedule import Position, Worker, start_of
+from .errors import Error
+
+if TYPE_CHECKING:
+    from .loader import Loader
+
+_END, _WAIT, _FAILED = 0, -1, -2
+_RECORDS = 64
+
+
+class Cursor:
+    """Batches from a position on, which the core makes ahead of time."""
+
+    def __init__(
+        self, loader: Loader, at: Position, share: dict[str, int], tensors: str, skip: int = 0
+    ) -> None:
+        core_loader, self._viewer = loader._open(tensors)
+        started = call("loader.start", loader=core_loader, position=at, share=share, skip=skip)
+        self.lease = Lease(started["handle"])
+        self.start: Position = started["position"]
+        self.end: int = started["end"]
+        signature = ctypes.c_int, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int
+        self._next = self.lease.core.function("bl_next", *signature)
+        self._records = (ctypes.c_int64 * (_RECORDS * self._viewer.record_size))()
+        self._ready: deque[Any] = deque()
+
+    def peek(self) -> Any:
+        """The next batch, or None at the end."""
+        # The core returns now and then, so that Python can raise KeyboardInterrupt.
+        while not self._ready:
+            count = self._next(self.lease.number, self._records, len(self._records))
+            if count == _END:
+                return None
+            if count == _FAILED:
+                call("cursor.error", cursor=self.lease)
+                raise Error("the loader stopped unexpectedly")
+            if count != _WAIT:
+                self._ready += self._viewer.batches(
+                    self._records[: count * self._viewer.record_size]
+                )
+        return self._ready[0]
+
+    def pop(self) -> Any:
+        return self._ready.popleft() if self._ready or self.peek() is not None else None
+
+
+class Mark:
+    """How far a pass has come. The loader keeps this, and lets the iterator go."""
+
+    __slots__ = ("serial", "start", "steps", "stopped")
+
+    def __init__(self, serial: int, start: Position) -> None:
+        self.serial = serial
+        self.move(start)
+
+    def move(self, to: Position) -> None:
+        self.start, self.steps, self.stopped = to, to["steps"], False
+
+    def position(self) -> Position:
+        return {**self.start, "steps": self.steps}
+
+
+class LoaderIterator:
+    """One pass over a `Loader`. It takes its epoch when it is first used.
+
+    >>> dataset = bl.Dataset(bl.Corpus.from_texts("a b c d e".split()), bl.Tokenizer.bytes())
+    >>> batches = iter(bl.Loader(dataset, batch_size=2))
+    >>> batches.take(3).index.tolist(), next(batches).index.tolist(), batches.has_next()
+    ([0, 1, 2], [3, 4], False)
+    """
+
+    def __init__(self, loader: Loader, tensors: str, worker: Worker | None = None) -> None:
+        self._loader = loader
+        self._tensors = tensors
+        self._worker = worker or Worker()
+        self._lock = threading.Lock()
+        self._mark: Mark | None = None
+        self._cursor: Cursor | None = None
+        self._pid = os.getpid()
+
+    def __iter__(self) -> LoaderIterator:
+        return self
+
+    def __next__(self) -> Any:
+        with self._lock:
+            cursor, mark = self._cursor, self._mark
+            if cursor is None or mark is None or self._pid != os.getpid():
+                cursor, mark = self._open()
+            batch = cursor.pop()
+            if batch is None:
+                self._loader._finish(mark, self._worker)
+                mark.stopped = True
+                raise StopIteration
+            mark.steps += self._worker.workers
+            # Some trainers count to len() and never ask for the end.
+            if 0 <= cursor.end <= mark.steps:
+                self._loader._finish(mark, self._worker)
+            return batch
+
+    def _open(self, at: Position | None = None) -> tuple[Cursor, Mark]:
+        skip = 0
+        if self._mark is None:
+            self._mark = self._loader._begin(self._worker, at)
+            skip = self._worker.number if at is None else 0
+        if at is not None:
+            self._mark.move(at)
+            self._cursor = None
+        if self._cursor is None or self._pid != os.getpid():
+            rank, ranks = self._loader._ranks.resolve()
+            share = {"rank": rank, "ranks": ranks, "stride": self._worker.workers}
+            cursor = Cursor(self._loader, self._mark.position(), share, self._tensors, skip)
+            self._cursor, self._pid = cursor, os.getpid()
+            self._mark.move(cursor.start)
+            if 0 <= cursor.end <= self._mark.steps:
+                self._loader._finish(self._mark, self._worker)
+        return self._cursor, self._mark
+
+    def has_next(self) -> bool:
+        """Whether a batch remains."""
+        with self._lock:
+            cursor, mark = self._open()
+            return mark.steps < cursor.end if cursor.end >= 0 else cursor.peek() is not None
+
+    def take(self, n: int) -> Any:
+        """A batch of the next `n` rows, or of all that remain. At the end, raises StopIteration."""
+        rows = integer("n", n, 1)
+        if self._loader._ranks.resolve()[1] > 1 or self._worker.workers > 1:
+            raise ValueError("take() would put this rank or worker out of step; use next()")
+        with self._lock:
+            mark = self._mark = self._mark or self._loader._begin(self._worker, None)
+            core_loader, viewer = self._loader._open(self._tensors)
+            taken = call("loader.take", loader=core_loader, position=mark.position(), rows=rows)
+            if taken is None:
+                raise StopIteration("no rows remain; call reset() to start again")
+            mark.move(taken["position"])
+            self._cursor = None
+            return viewer.batches(taken["record"])[0]
+
+    def reset(self) -> None:
+        """Start a new pass, as `iter(loader)` would."""
+        with self._lock:
+            self._mark = self._cursor = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position just past the last batch delivered; `StatefulDataLoader` calls this."""
+        with self._lock:
+            return self._loader._save(self._open()[1].position())
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Continue from what `state_dict` gave."""
+        with self._lock:
+            self._mark = None
+            self._open(self._loader._restore(state))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_lock": None, "_cursor": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=threading.Lock())
+
+
+def after(mark: Mark) -> Position:
+    """Where a restored loader should go on from, given how far a pass has come."""
+    return start_of(mark.start["epoch"] + 1) if mark.stopped else mark.position()

@@ -1,0 +1,215 @@
+"""Order and shape: rows become batches."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Literal
+
+from ._arguments import integer, limit
+from ._native import Lease, call
+from ._ranks import Ranks, global_rank
+from ._schedule import Ledger, Position, Schedule, Worker, is_spawning, start_of
+from ._views import Viewer, check_tensors
+from .collator import shape_options
+from .dataset import Dataset
+from .errors import Error
+from .iterator import Cursor, LoaderIterator, Mark, after
+
+if TYPE_CHECKING:
+    from ._torch import TorchLoader
+
+
+class Loader:
+    """Padded batches of a dataset, made ahead of time on other threads. Each pass is an epoch.
+
+    Order: a batch has `batch_size` rows, or rows of like length in at most `max_tokens` cells.
+    `group_by_length` groups like lengths at a fixed `batch_size`. With `shuffle`, the order is a
+    function of `seed` and the epoch. `rank` and `world_size` default to `torch.distributed`'s.
+
+    Shape: `extras` adds any of `index`, `lengths`, `word_mask`, `word_ids`, `word_starts`,
+    `word_counts`, `offsets`, `position_ids` and `token_type_ids`. Rows are padded to the longest,
+    or as `pad_to`, `pad_to_multiple` and `pad_left` say. `tensors` is "np" or "pt".
+
+    >>> dataset = bl.Dataset(bl.Corpus.from_texts(["a", "bc", "d"]), bl.Tokenizer.bytes())
+    >>> [batch["input_ids"].shape for batch in bl.Loader(dataset, batch_size=2)]
+    [(2, 2), (1, 1)]
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        batch_size: int | None = None,
+        *,
+        max_tokens: int | None = None,
+        group_by_length: bool = False,
+        shuffle: bool = False,
+        seed: int = 0,
+        drop_last: bool = False,
+        extras: Iterable[str] = (),
+        pad_to_multiple: int | None = None,
+        pad_to: int | None = None,
+        pad_left: bool = False,
+        tensors: Literal["np", "pt"] = "np",
+        rank: int | None = None,
+        world_size: int | None = None,
+    ) -> None:
+        if not hasattr(data, "_open_source"):
+            raise TypeError(f"data must be a Dataset or Arrays, not {type(data).__name__}")
+        self.data = data
+        self._order = {
+            "batch_size": limit("batch_size", batch_size),
+            "max_tokens": limit("max_tokens", max_tokens),
+            "group_by_length": bool(group_by_length),
+            "shuffle": bool(shuffle),
+            "seed": integer("seed", seed, most=2**64 - 1),
+            "drop_last": bool(drop_last),
+        }
+        self._shape = shape_options(extras, pad_to_multiple, pad_to, pad_left)
+        self._tensors = check_tensors(tensors)
+        self._ranks = Ranks(rank, world_size)
+        self._schedule = Schedule()
+        self._parent_rank: int | None = None  # in a spawned worker, which cannot ask torch
+        self._mark: Mark | None = None
+        self._opened: dict[int, tuple[Lease, list[dict[str, Any]]]] = {}
+        self._open(tensors)
+
+    def __iter__(self) -> LoaderIterator:
+        return LoaderIterator(self, self._tensors)
+
+    def __len__(self) -> int:
+        """The batches in an epoch: the same in every epoch, and on every rank."""
+        return self._size()["steps"]
+
+    @property
+    def num_examples(self) -> int:
+        """The rows that an epoch delivers, on all ranks together; `drop_last` can lower it."""
+        return self._size()["rows"]
+
+    @property
+    def sampler(self) -> Loader:
+        """The loader itself. Lightning calls `set_epoch` on this."""
+        return self
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the next pass's epoch. A position just restored inside that epoch is kept.
+
+        >>> loader = bl.Loader(bl.Dataset("dev.conllu", bl.Tokenizer.bytes()), 4, shuffle=True)
+        >>> first = next(iter(loader)).index.tolist()
+        >>> loader.set_epoch(0)
+        >>> next(iter(loader)).index.tolist() == first
+        True
+        """
+        epoch = integer("epoch", epoch)
+        with self._ledger() as ledger:
+            if ledger.upcoming is None or ledger.upcoming["epoch"] != epoch:
+                ledger.upcoming = start_of(epoch)
+
+    def peek(self) -> Any:
+        """The batch that the next pass starts with. This changes nothing."""
+        with self._ledger() as ledger:
+            at = ledger.next_position()
+        rank, ranks = self._ranks.glance()
+        share = {"rank": rank, "ranks": ranks}
+        batch = Cursor(self, at, share, self._tensors).pop()
+        if batch is None:  # restored at an epoch's very end
+            batch = Cursor(self, start_of(at["epoch"] + 1), share, self._tensors).pop()
+        if batch is None:
+            raise ValueError("the loader has no batches")
+        return batch
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position just past the last batch delivered, as a little JSON.
+
+        >>> dataset = bl.Dataset("dev.conllu", bl.Tokenizer.bytes())
+        >>> loader, resumed = (bl.Loader(dataset, batch_size=2, shuffle=True) for _ in range(2))
+        >>> batches = iter(loader)
+        >>> _ = next(batches)
+        >>> resumed.load_state_dict(loader.state_dict())
+        >>> resumed.peek().index.tolist() == next(batches).index.tolist()
+        True
+        """
+        with self._ledger() as ledger:
+            mark = self._mark
+            if ledger.upcoming is None and mark and mark.serial == ledger.passes[-1]["serial"]:
+                return self._save(after(mark))
+            if ledger.unfinished():
+                raise Error(
+                    "only the DataLoader knows how many of its workers' batches it has delivered; "
+                    "use torchdata's StatefulDataLoader and its state_dict(), or no workers"
+                )
+            return self._save(ledger.next_position())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Start the next pass where `state_dict` pointed. Other data or options are refused."""
+        position = self._restore(state)
+        with self._ledger() as ledger:
+            ledger.upcoming = position
+
+    def as_torch(self) -> TorchLoader:
+        """An `IterableDataset` of these batches, for `DataLoader(..., batch_size=None)`.
+
+        Any number of workers gives the same batches in the same order.
+
+        >>> from torch.utils.data import DataLoader
+        >>> loader = bl.Loader(bl.Dataset("dev.conllu", bl.Tokenizer.bytes()), batch_size=4)
+        >>> len(next(iter(DataLoader(loader.as_torch(), batch_size=None)))["input_ids"])
+        4
+        """
+        from ._torch import TorchLoader
+
+        self._schedule.share()
+        return TorchLoader(self)
+
+    def _open(self, tensors: str) -> tuple[Lease, Viewer]:
+        """The core's loader in this process, and a way to view its batches."""
+        if os.getpid() not in self._opened:
+            source, keys = self.data._open_source(self._shape)
+            core_loader = Lease(call("loader.new", source=source, **self._order))
+            self._opened[os.getpid()] = core_loader, keys
+        core_loader, keys = self._opened[os.getpid()]
+        return core_loader, self.data._viewer(core_loader.core, keys, tensors)
+
+    def _call(self, operation: str, **arguments: Any) -> Any:
+        return call(operation, loader=self._open("np")[0], **arguments)
+
+    def _size(self) -> dict[str, int]:
+        with self._ledger() as ledger:
+            mark = self._mark if ledger.upcoming is None else None
+            at = mark.start if mark else ledger.next_position()
+        share = {"ranks": self._ranks.resolve()[1]}
+        return dict(self._call("loader.size", position=at, share=share))
+
+    def _save(self, at: Position) -> dict[str, Any]:
+        return dict(self._call("loader.save", position=at))
+
+    def _restore(self, state: Mapping[str, Any]) -> Position:
+        return dict(self._call("loader.restore", state=dict(state)))
+
+    def _ledger(self) -> AbstractContextManager[Ledger]:
+        return self._schedule.open(global_rank() or self._parent_rank or 0)
+
+    def _begin(self, worker: Worker, at: Position | None) -> Mark:
+        strict = bool(self._order["shuffle"]) and self._ranks.resolve()[1] > 1
+        with self._ledger() as ledger:
+            begun = ledger.join(worker, strict=strict, at=at)
+            self._mark = Mark(begun["serial"], begun["start"])
+            return self._mark
+
+    def _finish(self, mark: Mark, worker: Worker) -> None:
+        with self._ledger() as ledger:
+            ledger.finish(mark.serial, worker)
+
+    def __getstate__(self) -> dict[str, Any]:
+        rank = global_rank() or self._parent_rank or 0
+        return {
+            **self.__dict__,
+            "_opened": {},
+            "_schedule": self._schedule.copy(rank),
+            "_parent_rank": rank if is_spawning() else None,
+        }
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value}" for name, value in self._order.items() if value)
+        return f"Loader({self.data!r}{options})"
