@@ -126,11 +126,14 @@ func extraColumn(name string, s *dataset.Schema) column {
 		})
 	}
 	return newColumn(name, perPiece, nil, func(cells []int64, r *row) {
-		start := 0
+		start, frame := 0, s.Frame()
 		for part, end := range partEnds(r, s) {
 			for ; start < end; start++ {
-				cells[start] = int64(s.Frame().Types[part])
+				cells[start] = int64(frame.Types[part])
 			}
+		}
+		if len(frame.After) > 0 {
+			cells[start-1] = int64(frame.LastType)
 		}
 	})
 }

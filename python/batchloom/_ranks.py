@@ -42,7 +42,7 @@ class Ranks:
         if now and now != self._found:
             raise Error(
                 f"the loader was first used as rank {self._found[0]} of {self._found[1]}, and is "
-                f"now rank {now[0]} of {now[1]}; initialise torch.distributed before len() or a pass"
+                f"now rank {now[0]} of {now[1]}; start torch.distributed before len() or a pass"
             )
         return self._found
 

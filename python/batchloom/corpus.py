@@ -47,7 +47,7 @@ class Corpus:
         return cls(call("corpus.from_texts", texts=Texts(texts)))
 
     def with_column(self, name: str, values: Iterable[Any]) -> Corpus:
-        """A copy with one field added or replaced: a value per example, or a list with one per word.
+        """A copy with a field added or replaced: a value per example, or a list of one per word.
 
         >>> bl.Corpus.from_texts(["Good.", "Bad."]).with_column("stars", [5, 1]).column("stars")
         ['5', '1']

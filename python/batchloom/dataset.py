@@ -37,7 +37,7 @@ class Dataset:
     >>> words = bl.Corpus.from_words([["to", "be"]]).with_column("pos", [["PART", "AUX"]])
     >>> dataset = bl.Dataset(words, bl.Tokenizer.bytes(), bl.Labels.fit(words, "pos"))
     >>> dataset[0]["labels"].tolist()
-    [1, -100, -100, 0, -100, -100]
+    [1, -100, 0, -100]
     """
 
     def __init__(
