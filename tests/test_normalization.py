@@ -69,6 +69,9 @@ def test_arrow_keeps_its_type_and_nulls(kind):
     assert bl.normalize(source[1:], "NFKC").equals(expected)
     chunked = bl.normalize(pa.chunked_array([source[1:3], source[3:]]), "NFKC")
     assert chunked.equals(pa.chunked_array([expected]))
+    assert bl.normalize(pa.chunked_array([source[3:]]), "NFKC").equals(
+        pa.chunked_array([expected[2:]])
+    )
     for empty in pa.array([], kind), pa.array([None], kind), pa.chunked_array([], kind):
         assert bl.normalize(empty, "NFC").equals(empty)
 
