@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"slices"
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/label"
@@ -24,7 +23,7 @@ type Report struct {
 // Report counts the dataset.
 func (d *Dataset) Report(ctx context.Context) (*Report, error) {
 	notes, err := d.Corpus.Notes(ctx)
-	r := &Report{Examples: d.Corpus.Len(), Rows: d.Len(), Notes: slices.Concat([]fault.Note{}, notes, d.notes), Unannotated: map[string]int{}}
+	r := &Report{Examples: d.Corpus.Len(), Rows: d.Len(), Notes: append(append([]fault.Note{}, notes...), d.notes...), Unannotated: map[string]int{}}
 	for i := range d.blocks {
 		b := &d.blocks[i]
 		r.Pieces += len(b.IDs)

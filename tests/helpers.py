@@ -1,0 +1,32 @@
+"""Small inputs and views that many tests share."""
+
+from pathlib import Path
+
+import numpy as np
+
+SAMPLE = Path(__file__).resolve().parent.parent / "examples" / "data"
+BERT = "google-bert/bert-base-cased"
+
+
+def conllu(*rows):
+    """CoNLL-U text from rows written as "id|form|upos|head"; other rows stay as they are."""
+    lines = []
+    for row in rows:
+        if row.count("|") == 3:
+            number, form, upos, head = row.split("|")
+            row = "\t".join([number, form, "_", upos, "_", "_", head, "dep", "_", "_"])
+        lines.append(row + "\n")
+    return "".join(lines)
+
+
+def as_lists(batches):
+    """Batches as plain data, for comparing."""
+    return [
+        {"index": b.index.tolist(), **{key: np.asarray(v).tolist() for key, v in b.items()}}
+        for b in batches
+    ]
+
+
+def order_of(batches):
+    """The row numbers of each batch."""
+    return [batch.index.tolist() for batch in batches]
