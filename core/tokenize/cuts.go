@@ -194,7 +194,8 @@ func (g *engine) surveySplitters(s *survey) (cut func(before, after byteClass) b
 			if fine = false; !s.addTokens(stage.all) {
 				return nil, false
 			}
-		case prefixSpace:
+		case *prefixSpace:
+			stage.spansCuts = true
 			g.cuts.marksStarts = g.cuts.marksStarts || stage.always
 			s.prefixed = s.prefixed || stage.always
 		case patternSplitter:
@@ -264,7 +265,7 @@ func (s *survey) addTokens(set *tokenSet) bool {
 // normalizers: b becomes a space or, if that will do, stays itself.
 func (g *engine) keepsApart(s *survey, b byte, mayStay bool) bool {
 	for _, rules := range s.rules {
-		if target, size := rules.Longest([]byte{b}); size > 0 && string(target) != " " {
+		if target, size := rules.Longest([]byte{b}); rules.Joins(b) || size > 0 && string(target) != " " {
 			return false
 		}
 	}

@@ -22,8 +22,7 @@ func (t *Tokenizer) Decode(ctx context.Context, ids []int64, skipSpecial bool) (
 		if _, ok := g.vocabulary.piece(inner); !ok || id != int64(int32(id)) {
 			return "", fault.Argumentf("the id %d is not in the vocabulary of %d ids; leave out labels' -100 and the like", id, t.info.Size)
 		}
-		// SentencePiece has a surface of its own for the unknown piece.
-		if !skipSpecial || !g.vocabulary.control[inner] || inner == g.unknown && t.recipe.Format != huggingFaceFormat {
+		if !skipSpecial || !g.skips(inner, t.recipe.Format) {
 			kept = append(kept, inner)
 		}
 	}
@@ -31,6 +30,24 @@ func (t *Tokenizer) Decode(ctx context.Context, ids []int64, skipSpecial bool) (
 	defer e.release()
 	text := g.decoder.decode(e, kept)
 	return text, e.err
+}
+
+// skips reports whether an id counts as special in decoding.
+func (g *engine) skips(id int32, f format) bool {
+	if f != huggingFaceFormat {
+		return g.vocabulary.control[id] && id != g.unknown
+	}
+	id = g.vocabulary.id(mem.Bytes(g.token(id))) // Hugging Face goes by the text.
+	return id >= 0 && g.vocabulary.control[id]
+}
+
+// token returns the text that an id decodes from.
+func (g *engine) token(id int32) string {
+	if token, ok := g.normalizedTokens[id]; ok {
+		return token
+	}
+	piece, _ := g.vocabulary.piece(id)
+	return mem.String(piece)
 }
 
 // A decoder spells out ids that are in the vocabulary.
@@ -44,10 +61,7 @@ type chain []func(e *encoder, tokens []string) []string
 func (c chain) decode(e *encoder, ids []int32) string {
 	tokens := make([]string, len(ids))
 	for i, id := range ids {
-		piece, _ := e.vocabulary.piece(id)
-		if tokens[i] = mem.String(piece); e.normalizedTokens[id] != "" {
-			tokens[i] = e.normalizedTokens[id]
-		}
+		tokens[i] = e.token(id)
 	}
 	for _, step := range c {
 		tokens = step(e, tokens)

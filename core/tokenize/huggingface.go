@@ -235,9 +235,9 @@ func (g *engine) addSplitter(c *component) error {
 		return err
 	case "ByteLevel":
 		if orTrue(c.AddPrefixSpace) {
-			add(prefixSpace{always: true})
+			add(&prefixSpace{always: true})
 		} else {
-			g.splitters = slices.Insert(g.splitters, 0, splitter(prefixSpace{}))
+			g.splitters = slices.Insert(g.splitters, 0, splitter(&prefixSpace{}))
 		}
 		if orTrue(c.UseRegex) {
 			add(gpt2Scanner)

@@ -67,8 +67,8 @@ const (
 
 // encodeJob leaves the ids of a job in the encoder's output.
 func (e *encoder) encodeJob(texts []string, j job) error {
-	e.output = output{e.ids[:0], e.offsets[:0], e.wordIDs[:0], e.ends[:0]}
-	e.largestJob, e.chars, e.words, e.atStart = max(e.largestJob, j.size), 0, 0, false
+	e.reset()
+	e.largestJob = max(e.largestJob, j.size)
 	e.findSegments(texts, j)
 	if cache := e.sharedCache(); cache != nil {
 		e.fillBlock(cache)
@@ -102,6 +102,11 @@ func (e *encoder) encodeJob(texts []string, j job) error {
 		}
 	}
 	return nil
+}
+
+func (e *encoder) reset() {
+	e.rewind(progress{})
+	e.ends, e.firstID = e.ends[:0], -1
 }
 
 func (e *encoder) emitFrame(ids []int32) {
@@ -310,9 +315,8 @@ func (e *encoder) findCut(b []byte, from int) int {
 
 // closes reports whether a chunk's ids are the same whatever follows it.
 func (e *encoder) closes(chunk []byte) bool {
-	before := e.progress()
+	e.reset()
 	e.run(chunk, true)
-	e.rewind(before)
 	closed := !e.open && e.err == nil && e.spacesAtEnd(chunk) == 0
 	e.err = nil
 	return closed

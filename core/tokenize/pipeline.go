@@ -140,6 +140,9 @@ func (e *encoder) run(chunk []byte, continued bool) {
 	}
 	t = e.normalize(t)
 	e.split(0, t, 0, len(t.bytes))
+	if len(e.ids) == e.firstID && len(e.trims) > 0 {
+		e.open = true // The text's first id is trimmed differently, and is still to come.
+	}
 	e.atStart = false
 }
 
@@ -239,7 +242,7 @@ func (e *encoder) trim(k int, piece []byte) {
 	}
 	at := &e.offsets[k]
 	for _, sparesPrefix := range e.trims {
-		first := e.atStart && (k == e.firstID || at.start == 0)
+		first := k == e.firstID || e.atStart && at.start == 0
 		if !first || leading != 1 || !sparesPrefix && !e.options.Words {
 			at.start = min(at.start+leading, at.end)
 		}

@@ -74,10 +74,11 @@ func (n *precompiled) changes(src []byte) bool {
 }
 
 // A pairing aligns new characters with old ones in order, as Hugging Face
-// does. Extra new characters share the last old one.
+// does. Extra new characters share the last old one, or take one that is removed next.
 type pairing struct {
 	src, out   *text
 	last, next int // the old character used last, and the one to use next
+	extra      int // the size of the last new character if it is an extra one
 	// Hugging Face forgets characters that are removed before any is written, so
 	// all later offsets slip. That is kept, but not for literal text, which has labels.
 	slips bool
@@ -89,16 +90,22 @@ func (w *pairing) replace(old, target []byte) {
 		return
 	}
 	for len(old) > 0 || len(target) > 0 {
-		if len(old) > 0 {
+		consumes := len(old) > 0
+		if consumes {
 			if len(target) > 0 || len(w.out.bytes) > 0 || !w.slips {
 				w.last, w.next = w.next, w.next+charSize(w.src.bytes[w.next])
 			}
 			old = old[charSize(old[0]):]
 		}
-		if len(target) > 0 {
-			size := charSize(target[0])
-			w.out.put(w.src, w.last, target[:size])
-			target = target[size:]
+		if len(target) == 0 {
+			w.out.from, w.extra = w.out.from[:len(w.out.from)-w.extra], 0
+			w.out.align(w.src, w.last)
+			continue
+		}
+		size := charSize(target[0])
+		w.out.put(w.src, w.last, target[:size])
+		if target, w.extra = target[size:], 0; !consumes {
+			w.extra = size
 		}
 	}
 }

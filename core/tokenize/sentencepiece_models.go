@@ -109,13 +109,16 @@ func (m *sentencePieceBPE) encode(e *encoder, word []byte) {
 
 // emitUsed appends a piece or, if it is marked as unused, the two that it was merged from.
 func (m *sentencePieceBPE) emitUsed(e *encoder, first int, id int32, word []byte, start, end int) {
-	if id < 0 || m.kinds[id] != unusedPiece || e.merger.halves[id] == 0 {
+	switch {
+	case id < 0 || m.kinds[id] != unusedPiece:
 		m.emit(e, first, id, word, start, end)
-		return
+	case e.merger.halves[id] == 0:
+		m.emit(e, first, -1, word, start, end)
+	default:
+		middle := start + e.merger.halves[id]
+		m.emitUsed(e, first, e.lookUp(word[start:middle]), word, start, middle)
+		m.emitUsed(e, first, e.lookUp(word[middle:end]), word, middle, end)
 	}
-	middle := start + e.merger.halves[id]
-	m.emitUsed(e, first, e.lookUp(word[start:middle]), word, start, middle)
-	m.emitUsed(e, first, e.lookUp(word[middle:end]), word, middle, end)
 }
 
 func (m *sentencePieceBPE) rank(e *encoder, word []byte, left, right *symbol) (uint32, int32) {

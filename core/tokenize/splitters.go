@@ -153,10 +153,14 @@ func (s *metaspace) split(e *encoder, next int, t *text, i, j int) {
 }
 
 // prefixSpace puts a space before each piece that has none: always, or only for pre-split words.
-type prefixSpace struct{ always bool }
+type prefixSpace struct {
+	always bool
+	// No earlier splitter divides at cuts, so a piece that follows one is the rest of another.
+	spansCuts bool
+}
 
-func (s prefixSpace) split(e *encoder, next int, t *text, i, j int) {
-	if !s.always && !e.options.Words || t.bytes[i] == ' ' || t.continued && i == 0 {
+func (s *prefixSpace) split(e *encoder, next int, t *text, i, j int) {
+	if !s.always && !e.options.Words || t.bytes[i] == ' ' || s.spansCuts && t.continued && i == 0 {
 		e.split(next, t, i, j)
 		return
 	}
