@@ -1,6 +1,7 @@
 """Counting a vocabulary, against `collections.Counter`.
 
-Both sides finish with terms numbered by falling frequency and then by code point.
+Both sides finish with terms numbered by falling frequency and then by code point. Ours stay
+in the core, where a `Dataset` uses them; a first look-up from Python then builds a dict.
 """
 
 import collections

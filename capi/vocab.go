@@ -68,11 +68,11 @@ func saveVocab(_ *call, a struct {
 	return nil, a.Vocab.value.Save(a.Path, a.Format)
 }
 
-func vocabEntries(_ *call, a struct{ Vocab ref[*vocab.Vocab] }) (any, error) {
+func vocabEntries(c *call, a struct{ Vocab ref[*vocab.Vocab] }) (any, error) {
 	n := a.Vocab.value.Len()
 	terms, ids, frequencies := make([]string, n), make([]int32, n), make([]int64, n)
 	for i, e := range a.Vocab.value.Entries() {
 		terms[i], ids[i], frequencies[i] = e.Term, e.ID, e.Frequency
 	}
-	return map[string]any{"terms": terms, "ids": ids, "frequencies": frequencies}, nil
+	return map[string]any{"terms": terms, "ids": share(c, ids), "frequencies": share(c, frequencies)}, nil
 }

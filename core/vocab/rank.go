@@ -14,6 +14,7 @@ type tally struct {
 	terms       []string
 	frequencies []int64
 	order       []item // the terms that occur, by their bytes; see [tally.sort]
+	spare       []item // room for sorting
 }
 
 // An item is a term's place in a tally, and the part of it that is being compared.
@@ -26,17 +27,17 @@ type item struct {
 // terms would take longer than counting them did, so it sorts by radix.
 func (t *tally) sort() {
 	room := mem.Make[item](2 * len(t.terms))
-	t.order = room[:0]
+	t.order, t.spare = room[:0], room[len(t.terms):]
 	for term, n := range t.frequencies {
 		if n > 0 {
 			t.order = append(t.order, item{term: term})
 		}
 	}
-	t.sortFrom(0, t.order, room[len(t.terms):])
+	t.sortFrom(0, t.order)
 }
 
 // sortFrom sorts terms that agree in their first depth bytes, by the next eight.
-func (t *tally) sortFrom(depth int, items, spare []item) {
+func (t *tally) sortFrom(depth int, items []item) {
 	for i := range items {
 		var key [8]byte
 		term := t.terms[items[i].term]
@@ -47,14 +48,14 @@ func (t *tally) sortFrom(depth int, items, spare []item) {
 		slices.SortFunc(items, func(a, b item) int { return compare(t, a, t, b) })
 		return
 	}
-	radixSort(items, spare)
+	radixSort(items, t.spare)
 	for start, end := 0, 0; start < len(items); start = end {
 		key := items[start].key
 		for end < len(items) && items[end].key == key {
 			end++
 		}
 		if ties := items[start:end]; len(ties) > 1 {
-			t.sortFrom(depth+8, ties, spare)
+			t.sortFrom(depth+8, ties)
 			for i := range ties {
 				ties[i].key = key
 			}
@@ -100,20 +101,20 @@ func (t *tally) rank(limits Limits) *Vocab {
 			items = append(items, item{^uint64(n), it.term})
 		}
 	}
-	radixSort(items, mem.Make[item](len(items)))
+	if len(t.spare) < len(items) {
+		t.spare = mem.Make[item](len(items))
+	}
+	radixSort(items, t.spare)
 	items = items[:limits.size(len(items))]
 
-	var text strings.Builder // a copy, so that the terms that were dropped can be freed
-	length := 0
-	for _, it := range items {
-		length += len(t.terms[it.term])
-	}
-	text.Grow(length)
 	entries := make([]Entry, len(items))
 	for id, it := range items {
-		start := text.Len()
-		text.WriteString(t.terms[it.term])
-		entries[id] = Entry{text.String()[start:], int32(id), int64(^it.key)}
+		entries[id] = Entry{t.terms[it.term], int32(id), int64(^it.key)}
+	}
+	if len(items) < len(t.order) {
+		for i := range entries {
+			entries[i].Term = strings.Clone(entries[i].Term) // lets the dropped terms be freed
+		}
 	}
 	return &Vocab{entries: entries}
 }

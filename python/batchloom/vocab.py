@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._native import Handle, StrPath, Texts, call
+from ._native import Handle, StrPath, Texts, as_array, call
 from .corpus import read
 
 Format = Literal["term-frequency", "string-map", "lines", "json"]
@@ -102,14 +102,16 @@ class Vocab(Mapping[str, int]):
         >>> bl.Vocab.count(bl.Corpus.from_words([["a", "ab"]]), "char").frequencies()
         {'a': 2, 'b': 1}
         """
+        return {term: n for term, n in self._pairs("frequencies") if n}
+
+    def _pairs(self, field: str) -> Iterator[tuple[str, int]]:
         entries = call("vocab.entries", vocab=self._handle)
-        pairs = zip(entries["terms"], entries["frequencies"], strict=True)
-        return {term: frequency for term, frequency in pairs if frequency}
+        arrays = {name: as_array(entries[name]) for name in ("ids", "frequencies")}
+        return zip(entries["terms"], arrays[field].tolist(), strict=True)
 
     def _fetch(self) -> dict[str, int]:
         if self._ids is None:
-            entries = call("vocab.entries", vocab=self._handle)
-            self._ids = dict(zip(entries["terms"], entries["ids"], strict=True))
+            self._ids = dict(self._pairs("ids"))
         return self._ids
 
     def __getitem__(self, term: str) -> int:
