@@ -49,6 +49,7 @@ func readCorpus(c *call, a struct {
 func withColumn(c *call, a struct {
 	Corpus ref[*corpus.Corpus]
 	Name   string
+	Syntax corpus.Syntax
 	Values span[string]
 	Counts *span[int] // null for a value per example
 },
@@ -57,7 +58,7 @@ func withColumn(c *call, a struct {
 	if a.Counts != nil {
 		counts = append([]int{}, *a.Counts...)
 	}
-	return c.corpus(a.Corpus.value.WithColumn(a.Name, a.Values, counts))
+	return c.corpus(a.Corpus.value.WithField(c, corpus.Field{Name: a.Name, Syntax: a.Syntax, Values: a.Values, Counts: counts}))
 }
 
 func readColumn(c *call, a struct {

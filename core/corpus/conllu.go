@@ -23,8 +23,8 @@ var (
 )
 
 // addCoNLLU adds a file with the standard columns, or with those that CoNLL-U Plus declares.
-func (t *table) addCoNLLU(path string, data []byte) error {
-	f := file{path: path, data: data, columns: standardColumns}
+func (t *table) addCoNLLU(path, origin string, data []byte) error {
+	f := file{path: path, origin: origin, data: data, layout: layout{CoNLLU, standardColumns, '\t'}}
 	number := 0
 	for line := range bytes.Lines(data) {
 		number++
@@ -100,7 +100,7 @@ func (c *conlluParser) parse(t *table, p *part, skipMalformed bool) (notes []fau
 		from = int(lines[len(lines)-1].End) + 1
 		for i := range lines {
 			line := &lines[i]
-			next := line.End + 1
+			next := min(line.End+1, uint32(len(c.data)))
 			if !clean || !c.addUsualWord(line) {
 				if blank := c.addLine(line, clean); blank {
 					if err := finish(next); err != nil {
@@ -111,7 +111,7 @@ func (c *conlluParser) parse(t *table, p *part, skipMalformed bool) (notes []fau
 			c.line++
 		}
 	}
-	err = finish(0)
+	err = finish(uint32(len(c.data)))
 	return notes, err
 }
 
@@ -283,6 +283,7 @@ func (c *conlluParser) endSentence(next uint32) error {
 	case c.words == 0:
 		return nil // comments with no sentence go with the next one
 	default:
+		c.sentence.end = next
 		c.sentences = append(c.sentences, c.sentence)
 	}
 	if err != nil {

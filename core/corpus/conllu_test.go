@@ -27,7 +27,7 @@ func readText(t testing.TB, text string, options Options) (*Corpus, error) {
 	return Read(t.Context(), []Source{{Path: "x.conllu", Data: append([]byte{}, text...)}}, options)
 }
 
-func values(t testing.TB, c *Corpus, name string) []string {
+func valuesIn(t testing.TB, c *Corpus, name string) []string {
 	column, err := c.Column(t.Context(), name)
 	if err != nil {
 		t.Fatal(err)
@@ -108,7 +108,7 @@ func TestRandomFilesComeBackCellForCell(t *testing.T) {
 			t.Fatal(err)
 		}
 		for k, name := range standardColumns {
-			if !slices.Equal(values(t, c, name), want[k]) {
+			if !slices.Equal(valuesIn(t, c, name), want[k]) {
 				t.Errorf("column %s differs with ending %q", name, ending)
 			}
 		}
@@ -134,7 +134,7 @@ func FuzzCoNLLU(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, name := range c.Fields() {
-			for _, value := range values(t, c, name) {
+			for _, value := range valuesIn(t, c, name) {
 				if strings.ContainsAny(value, "\t\r\n") {
 					t.Errorf("%s holds %q", name, value)
 				}

@@ -3,7 +3,6 @@ package corpus
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/batchloom/batchloom/core/fault"
 )
@@ -47,8 +46,7 @@ func (c *Corpus) Heads(ctx context.Context) ([]int32, error) {
 
 // cycles notes each sentence in a file where following the heads leads in a circle.
 func (c *Corpus) cycles(ctx context.Context) ([]fault.Note, error) {
-	replaced := slices.ContainsFunc(c.columns, func(column *Column) bool { return column.Name == "head" })
-	if c.table == nil || !c.table.hasColumn("head") || replaced {
+	if c.Format() != CoNLLU || !c.table.hasColumn("head") || findField(c.added, "head") != nil {
 		return nil, nil
 	}
 	heads, err := c.Heads(ctx)

@@ -30,11 +30,11 @@ func Read(ctx context.Context, sources []Source, options Options) (*Corpus, erro
 		if err != nil {
 			return nil, err
 		}
-		if err := t.addCoNLLU(source.Path, data); err != nil {
+		if err := t.addCoNLLU(source.Path, source.origin(), data); err != nil {
 			return nil, err
 		}
 	}
-	c := &Corpus{table: t, words: "form"}
+	c := &Corpus{contents: contents{table: t, words: "form"}}
 	if options.Words != "" {
 		c.words = options.Words
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -24,6 +25,15 @@ const MaxLine = 64 << 20
 type Source struct {
 	Path string // where the file is; only a name for messages if there is Data
 	Data []byte // its contents, if the caller has them; the corpus keeps the slice
+}
+
+// origin returns the file's absolute path, or nothing if it cannot be read a second time.
+func (s Source) origin() string {
+	if info, err := os.Stat(s.Path); s.Data != nil || err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	path, _ := filepath.Abs(s.Path)
+	return path
 }
 
 // load returns the source's text. It is a copy, not a mapping, so that a file

@@ -24,26 +24,21 @@ type table struct {
 	parts []part
 }
 
-type file struct {
-	path    string
-	data    []byte
-	columns []string
-}
-
 // A part is a run of whole sentences in one file: the unit of parallel work.
 type part struct {
-	file       int
-	start, end int // in the file's data
-	firstLine  int // its number in the file
-	firstWord  int // its number among all words
-	rows       []row
-	sentences  []sentence
+	file         int
+	start, end   int // in the file's data
+	firstLine    int // its number in the file
+	firstWord    int // its number among all words
+	firstExample int
+	rows         []row
+	sentences    []sentence
 }
 
 // A sentence's offsets, like a row's, count from the start of its part.
 type sentence struct {
-	start    uint32 // of its first comment or row
-	firstRow uint32
+	start, end uint32 // from its first comment or row to just past its last line
+	firstRow   uint32
 }
 
 // A row is a word's line.
@@ -106,7 +101,7 @@ func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, no
 	bounds = make([]int, 0, sentences+1)
 	for i := range t.parts {
 		p := &t.parts[i]
-		p.firstWord = words
+		p.firstWord, p.firstExample = words, len(bounds)
 		for _, s := range p.sentences {
 			bounds = append(bounds, words+int(s.firstRow))
 		}
@@ -142,25 +137,44 @@ func (t *table) reserveRows(ctx context.Context) error {
 	return err
 }
 
-// cell returns column k of a row.
-func (r *row) cell(data []byte, k int) []byte {
-	if uint(k-1) < scan.Cells-1 && r.ends[k] != far {
-		return data[r.start+uint32(r.ends[k-1])+1 : r.start+uint32(r.ends[k])]
+func (p *part) rowsOf(sentence int) []row {
+	if sentence+1 < len(p.sentences) {
+		return p.rows[p.sentences[sentence].firstRow:p.sentences[sentence+1].firstRow]
 	}
-	return searchCell(data[r.start:], k)
+	return p.rows[p.sentences[sentence].firstRow:]
 }
 
-// searchCell returns column k of the line that rest starts with.
-func searchCell(rest []byte, k int) []byte {
-	for range k {
-		rest = rest[bytes.IndexByte(rest, '\t')+1:]
+// find returns where column k of a row is.
+func (r *row) find(data []byte, k int, l *layout) (start, end int) {
+	if uint(k-1) < scan.Cells-1 && r.ends[k] != far {
+		return int(r.start) + int(r.ends[k-1]) + 1, int(r.start) + int(r.ends[k])
 	}
-	for i, b := range rest {
-		if b == '\t' || b == '\n' || b == '\r' {
-			return rest[:i]
+	return r.search(data, k, l)
+}
+
+func (r *row) search(data []byte, k int, l *layout) (start, end int) {
+	at := int(r.start)
+	if k == 0 && r.ends[0] != far {
+		return at, at + int(r.ends[0])
+	}
+	start, end, _ = l.findCell(bytes.TrimRight(data[at:afterLine(data, at)], "\r\n"), k)
+	return at + start, at + end
+}
+
+func (r *row) cell(data []byte, k int, l *layout) []byte {
+	start, end := r.find(data, k, l)
+	return data[start:end]
+}
+
+// findCell returns where column k of a line is.
+func (l *layout) findCell(line []byte, k int) (start, end int, found bool) {
+	for cell := range bytes.SplitSeq(line, []byte{l.separator}) {
+		if k--; k < 0 {
+			return start, start + len(cell), true
 		}
+		start += len(cell) + 1
 	}
-	return rest
+	return 0, 0, false
 }
 
 func (t *table) locate(word int) fault.Position {
@@ -173,14 +187,8 @@ func (t *table) fields() []string {
 	return slices.DeleteFunc(slices.Clone(t.files[0].columns), func(name string) bool { return !t.hasColumn(name) })
 }
 
-func (t *table) hasColumn(name string) bool { return t.fileWithoutColumn(name) < 0 }
-
-func (t *table) fileWithoutColumn(name string) int {
-	return slices.IndexFunc(t.files, func(f file) bool { return !slices.Contains(f.columns, name) })
-}
-
-func (t *table) fileWithout(name string) string {
-	return t.files[max(0, t.fileWithoutColumn(name))].path
+func (t *table) hasColumn(name string) bool {
+	return !slices.ContainsFunc(t.files, func(f file) bool { return !slices.Contains(f.columns, name) })
 }
 
 // has reports whether name is a column, or the key of some comment.

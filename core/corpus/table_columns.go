@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/intern"
-	"github.com/batchloom/batchloom/core/internal/mem"
-	"github.com/batchloom/batchloom/core/work"
+	"github.com/batchloom/batchloom/core/internal/scan"
 )
 
 // columns interns columns and comments. words names the column of words.
@@ -28,7 +26,11 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 		columns = append(columns, column)
 	}
 	interned, err := t.intern(ctx, cells)
+	if err != nil {
+		return nil, err
+	}
 	for _, column := range interned {
+		column.PerWord = true
 		if column.Name != words && column.Name != "lemma" {
 			column.trimSpaces()
 		}
@@ -36,87 +38,28 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 			t.keepLiteralLemmas(column)
 		}
 	}
-	return append(columns, interned...), err
+	return append(columns, interned...), nil
 }
 
-// intern has each worker number the cells of its parts, and then merges their dictionaries.
 func (t *table) intern(ctx context.Context, names []string) ([]*Column, error) {
-	words := 0
-	for _, p := range t.parts {
-		words += len(p.rows)
+	cuts := make([]int, len(t.parts)+1)
+	for i, p := range t.parts {
+		cuts[i+1] = p.firstWord + len(p.rows)
 	}
-	workers := work.Workers(len(t.parts))
-	codes := mem.Make[uint32](words * len(names))
-	codesOf := func(p *part, column int) []uint32 { return codes[column*words+p.firstWord:][:len(p.rows)] }
-	tables := make([][]intern.Table, workers)
-	for worker := range tables {
-		tables[worker] = make([]intern.Table, len(names), len(names)+1) // the spare keeps cache lines apart
-	}
-
-	doneBy := make([]int, len(t.parts))
-	err := work.Each(ctx, len(t.parts), func(worker, i int) error {
-		p := &t.parts[i]
-		doneBy[i] = worker
-		for column, name := range names {
-			k := slices.Index(t.files[p.file].columns, name)
-			internCells(&tables[worker][column], t.data(p), p.rows, k, codesOf(p, column))
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-
-	columns := make([]*Column, len(names))
-	return columns, work.Each(ctx, len(names), func(_, column int) error {
-		merged := &tables[0][column]
-		recodes := make([][]uint32, workers)
-		for worker := 1; worker < workers; worker++ {
-			recodes[worker] = merged.Merge(&tables[worker][column])
-		}
-		for i, worker := range doneBy {
-			if worker > 0 {
-				recode(codesOf(&t.parts[i], column), recodes[worker])
+	return internColumns(ctx, names, cuts, func(column, piece int, table *intern.Table, codes []uint32) {
+		p := &t.parts[piece]
+		l, data, rows := &t.files[p.file].layout, t.data(p), p.rows
+		k := slices.Index(l.columns, names[column])
+		for i := range rows {
+			// This is find, which is too long for the compiler to inline.
+			if r := &rows[i]; uint(k-1) < scan.Cells-1 && r.ends[k] != far {
+				codes[i] = table.Add(data[r.start+uint32(r.ends[k-1])+1 : r.start+uint32(r.ends[k])])
+			} else {
+				start, end := r.search(data, k, l)
+				codes[i] = table.Add(data[start:end])
 			}
 		}
-		columns[column] = &Column{
-			Name: names[column], PerWord: true,
-			Codes: codes[column*words:][:words:words], Values: merged.Values(),
-		}
-		return nil
 	})
-}
-
-func internCells(table *intern.Table, data []byte, rows []row, k int, codes []uint32) {
-	for i := range rows {
-		codes[i] = table.Add(rows[i].cell(data, k))
-	}
-}
-
-func recode(codes, to []uint32) {
-	for i, code := range codes {
-		codes[i] = to[code]
-	}
-}
-
-// trimSpaces keeps "B-LOC " from becoming a class beside "B-LOC".
-func (c *Column) trimSpaces() {
-	if !slices.ContainsFunc(c.Values, func(value string) bool { return value != strings.Trim(value, " ") }) {
-		return
-	}
-	var table intern.Table
-	to := make([]uint32, len(c.Values))
-	for code, value := range c.Values {
-		to[code] = table.AddString(strings.Trim(value, " "))
-	}
-	recode(c.Codes, to)
-	c.Values = table.Values()
-}
-
-func (c *Column) findBlank() {
-	if c.PerWord && slices.Contains(optionalColumns, c.Name) {
-		c.blank = uint32(slices.Index(c.Values, "_") + 1)
-	}
 }
 
 // keepLiteralLemmas gives the lemma "_" of the word "_" a code that is not the blank.
@@ -129,7 +72,7 @@ func (t *table) keepLiteralLemmas(lemmas *Column) {
 			if !lemmas.IsBlank(code) {
 				continue
 			}
-			if blanks++; form >= 0 && string(p.rows[i].cell(t.data(&p), form)) == "_" {
+			if blanks++; form >= 0 && string(p.rows[i].cell(t.data(&p), form, &t.files[p.file].layout)) == "_" {
 				literal = append(literal, p.firstWord+i)
 			}
 		}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import os
 from collections.abc import Iterable, Sequence
 from typing import IO, Any
@@ -53,6 +54,20 @@ class Corpus:
         ['5', '1']
         """
         rows, counts = list(values), None
+        if any(
+            isinstance(row, list) and row and isinstance(row[0], dict | tuple | list)
+            for row in rows
+        ):
+            texts = Texts(map(json.dumps, rows))
+            return Corpus(
+                call(
+                    "corpus.with_column",
+                    corpus=self._handle,
+                    name=name,
+                    values=texts,
+                    syntax="json",
+                )
+            )
         if rows and isinstance(rows[0], Iterable) and not isinstance(rows[0], str):
             rows, counts = _flatten(rows)
         for at, value in enumerate(rows):

@@ -1,0 +1,178 @@
+package corpus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/safefile"
+	"github.com/batchloom/batchloom/core/work"
+)
+
+// An Edit gives a field new values: a column, or else spans, of which
+// example i has Spans[SpanBounds[i]:SpanBounds[i+1]].
+type Edit struct {
+	Field      string
+	Column     *Column
+	Spans      []Span
+	SpanBounds []int
+}
+
+// Write writes the corpus with some fields edited, atomically.
+//
+// The files that were read come out as one, with every other byte kept. A field
+// that they lack is added, and the edited cells of skipped examples are blanked.
+// CSV and TSV keep their own columns, and gain one named by [PredictedName].
+// Data in memory, plain text, and files that path's suffix gives another format,
+// are written afresh in that format.
+func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwriteSource bool) error {
+	edits, err := c.checkEdits(edits)
+	if err != nil {
+		return err
+	}
+	for _, f := range c.files() {
+		if err := f.checkSource(ctx, path, overwriteSource); err != nil {
+			return err
+		}
+	}
+	named, compression := suffixOf(path)
+	return safefile.Write(path, func(w io.Writer) error {
+		return compress(w, compression, func(w io.Writer) error {
+			if c.keepsFormat(named) {
+				return c.table.write(ctx, w, edits)
+			}
+			return c.export(ctx, w, named, edits)
+		})
+	})
+}
+
+// PredictedName names the column that a table with such columns gains for an edited field.
+func PredictedName(columns []string, field string) string {
+	if slices.Contains(columns, field) {
+		return "predicted_" + field
+	}
+	return field
+}
+
+// keepsFormat reports whether a file with the suffix of named can hold the corpus's own bytes.
+func (c *Corpus) keepsFormat(named Format) bool {
+	switch own := c.Format(); {
+	case own == "" || own == Text:
+		return false
+	case named == "" || named == own || named == Text:
+		return true
+	case own.hasWordLines():
+		return named == Columns || named == TSV
+	default:
+		return own == JSONLines && named == JSON
+	}
+}
+
+// checkEdits returns the edits with their fields' own names.
+func (c *Corpus) checkEdits(edits []Edit) ([]Edit, error) {
+	edits = slices.Clone(edits)
+	for i := range edits {
+		e := &edits[i]
+		e.Field, _ = c.find(e.Field)
+		have, want := len(e.SpanBounds)-1, c.examples
+		if e.Column != nil {
+			if have = len(e.Column.Codes); e.Column.PerWord && c.bounds != nil {
+				want = c.bounds[c.examples]
+			}
+		}
+		switch {
+		case have != want || e.Column != nil && e.Column.PerWord && c.bounds == nil:
+			return nil, fault.Argumentf("the new values of %s do not fit the corpus: there are %d for %d", fault.Quote(e.Field), have, want)
+		case slices.ContainsFunc(edits[:i], func(other Edit) bool { return other.Field == e.Field }):
+			return nil, fault.Argumentf("%s has two sets of new values; write one of them", fault.Quote(e.Field))
+		}
+	}
+	return edits, nil
+}
+
+// checkSource refuses to write over the file unless told to, or after it has changed.
+func (f *file) checkSource(ctx context.Context, path string, overwrite bool) error {
+	source, err := os.Stat(f.origin)
+	if f.origin == "" || errors.Is(err, fs.ErrNotExist) { // nothing is left to disagree with
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if target, err := os.Stat(path); err == nil && os.SameFile(source, target) && !overwrite {
+		return fault.Argumentf("%s is the file that the corpus was read from; choose another path, or pass overwrite_source=True", path)
+	}
+	now, err := Source{Path: f.origin}.load(ctx)
+	if err == nil && !bytes.Equal(now, f.data) {
+		return fault.Position{Path: f.path}.Errorf("the file has changed since it was read; read it again, and predict on that")
+	}
+	return err
+}
+
+func compress(w io.Writer, suffix string, write func(io.Writer) error) (err error) {
+	var compressor io.WriteCloser
+	switch suffix {
+	case "":
+		return write(w)
+	case ".gz":
+		compressor = gzip.NewWriter(w)
+	default:
+		if compressor, err = zstd.NewWriter(w); err != nil {
+			return err
+		}
+	}
+	return errors.Join(write(compressor), compressor.Close())
+}
+
+// writePieces renders n pieces of text in parallel, a few at a time, and writes them in order.
+func writePieces(ctx context.Context, w io.Writer, n int, render func(out []byte, i int) ([]byte, error)) error {
+	buffers := make([][]byte, 4*work.Workers(n))
+	for first := 0; first < n; first += len(buffers) {
+		round := buffers[:min(len(buffers), n-first)]
+		err := work.Each(ctx, len(round), func(_, i int) (err error) {
+			round[i], err = render(round[i][:0], first+i)
+			return err
+		})
+		for i := 0; i < len(round) && err == nil; i++ {
+			_, err = w.Write(round[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A splicer copies data with some ranges replaced, from left to right.
+type splicer struct {
+	out, data []byte
+	done      int
+}
+
+// cut copies what comes before a range, and skips the range.
+func (s *splicer) cut(start, end int) {
+	s.out = append(s.out, s.data[s.done:start]...)
+	s.done = end
+}
+
+func (s *splicer) replace(start, end int, text string) {
+	s.cut(start, end)
+	s.out = append(s.out, text...)
+}
+
+func (s *splicer) finish() []byte { return append(s.out, s.data[s.done:]...) }
+
+// lineEnding returns the ending of the first line.
+func lineEnding(data []byte) string {
+	if end := bytes.IndexByte(data, '\n'); end > 0 && data[end-1] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
+}
