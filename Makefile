@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 LINT_VERSION := v2.12.2
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: demo test lint lib install tools
+.PHONY: demo test cgocheck cross lint lib install tools
 
 # Installs the package with its own dependencies only, and runs the main job on the sample.
 demo:
@@ -19,6 +19,17 @@ test: install
 	go test -race ./...
 	go test -tags purego ./core/...
 	$(BIN)/pytest
+
+# Runs the tests that share memory with C against a build that checks every pointer it stores.
+cgocheck: tools
+	rm -rf build $(CACHE)/cgocheck
+	GOEXPERIMENT=cgocheck2 $(BIN)/pip install --quiet --no-deps --target $(CACHE)/cgocheck .
+	PYTHONPATH=$(CACHE)/cgocheck $(BIN)/pytest tests/test_batch.py tests/test_loader.py tests/test_processes.py
+
+# Compiles the core for the systems that the tests do not run on.
+cross:
+	for target in linux/arm64 darwin/arm64 windows/amd64; do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./core/... || exit; done
 
 lint: tools $(LINT)
 	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }

@@ -1,10 +1,14 @@
-"""Fixtures for what lives outside the repository: real corpora and the model hub."""
+"""Shared fixtures. Those for real corpora and the model hub skip a test where these are absent."""
 
 import functools
 import os
+import random
 from pathlib import Path
 
 import pytest
+from helpers import BERT, SAMPLE
+
+import batchloom as bl
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -39,3 +43,38 @@ def hub():
             unavailable(f"cannot get {filename} of {model}: {error}")
 
     return download
+
+
+@pytest.fixture(scope="session")
+def bert(hub):
+    return bl.Tokenizer.load(hub(BERT))
+
+
+@pytest.fixture(scope="session")
+def sample():
+    """The bundled treebank with its tokenizer and part-of-speech labels: 16 rows."""
+    corpus = bl.read(SAMPLE / "train.conllu")
+    return bl.Dataset(
+        corpus, bl.Tokenizer.load(SAMPLE / "tokenizer"), bl.Labels.fit(corpus, "upos")
+    )
+
+
+@pytest.fixture(scope="session")
+def numbers():
+    """203 labelled rows of many lengths, from a fixed seed."""
+    rng = random.Random(0)
+    words = [[str(rng.randrange(999)) for _ in range(rng.randint(1, 12))] for _ in range(203)]
+    corpus = bl.Corpus.from_words(words).with_column("last", [[w[-1] for w in s] for s in words])
+    return bl.Dataset(corpus, bl.Tokenizer.bytes(), bl.Labels.fit(corpus, "last"))
+
+
+@pytest.fixture
+def write(tmp_path):
+    """`write(text)` saves text or bytes exactly as given, and returns the path."""
+
+    def write(content, name="corpus.conllu"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

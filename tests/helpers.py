@@ -1,5 +1,8 @@
 """Small inputs and views that many tests share."""
 
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -30,3 +33,11 @@ def as_lists(batches):
 def order_of(batches):
     """The row numbers of each batch."""
     return [batch.index.tolist() for batch in batches]
+
+
+def run_python(code, *arguments, timeout=120):
+    """Run code in a fresh interpreter, and return what it printed."""
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -170,15 +171,50 @@ func (c *Collator) isLike(other *Collator) bool {
 
 func (c *Collator) row(index int64) row {
 	// A filler borrows the first row's pieces, since models cannot take an empty row.
-	r := row{Row: c.data.Row(int(max(index, 0))), index: index}
-	r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]
-	if c.data.Schema.Words && index != Filler {
-		r.firstWord, r.endWord = r.OwnWords()
+	return row{Row: c.data.Row(int(max(index, 0))), index: index}
+}
+
+// locate finds the rows' pieces and words. Shuffled rows miss the cache in every
+// array, so each loop only loads, and the misses of all rows overlap.
+func (c *Collator) locate(rows []row) {
+	schema := &c.data.Schema
+	var touched int32
+	for i := range rows {
+		r := &rows[i]
+		r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]
+		if schema.Words {
+			r.firstWord, r.endWord = int(r.WordBounds[r.At]), int(r.WordBounds[r.At+1])
+			touched += r.OwnFrom[r.At] + r.OwnTo[r.At]
+		}
 	}
-	return r
+	for i := range rows {
+		r := &rows[i]
+		touched += touch(r.IDs[r.from:r.to]) + touch(r.WordStarts[r.firstWord:r.endWord])
+		for k, key := range schema.Keys {
+			if key.Layout == label.FirstPiece {
+				touched += touch(r.Labels[k][r.firstWord:r.endWord])
+			}
+		}
+	}
+	runtime.KeepAlive(touched)
+	for i := range rows {
+		if r := &rows[i]; r.index == Filler {
+			r.endWord = r.firstWord
+		} else if schema.Words {
+			r.firstWord, r.endWord = r.OwnWords()
+		}
+	}
+}
+
+func touch(values []int32) int32 {
+	if len(values) == 0 {
+		return 0
+	}
+	return values[0] + values[len(values)/2] + values[len(values)-1]
 }
 
 func (c *Collator) collate(index []int64, rows []row) *Batch {
+	c.locate(rows)
 	widths := [axes]int{perRow: 1}
 	for i := range rows {
 		r := &rows[i]

@@ -33,7 +33,7 @@ var seed = key{rand.Uint64(), rand.Uint64() | 1<<63}
 
 // A Table numbers strings from 0 in the order they are added. The zero Table is empty.
 type Table struct {
-	slots []uint32 // open addressing: a code plus one, or 0 if free; at most a quarter full
+	slots []uint32 // open addressing: a code plus one, or 0 if free; at most half full
 	keys  []key    // by code
 	ends  []int    // by code, into text
 	text  []byte
@@ -88,8 +88,8 @@ func (t *Table) insert(k key, s []byte) uint32 {
 	t.ends = append(roomFor(t.ends, 1), len(t.text))
 	t.keys = append(roomFor(t.keys, 1), k)
 	unplaced := code
-	if 4*len(t.keys) > len(t.slots) {
-		t.slots, unplaced = make([]uint32, max(1024, 4*len(t.slots))), 0
+	if 2*len(t.keys) > len(t.slots) {
+		t.slots, unplaced = make([]uint32, max(4096, 4*len(t.slots))), 0
 	}
 	mask := uint(len(t.slots) - 1)
 	for i := unplaced; i <= code; i++ {

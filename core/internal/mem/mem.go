@@ -3,26 +3,30 @@ package mem
 
 import "unsafe"
 
-const hugePage = 2 << 20
+const (
+	hugePage = 2 << 20
+	slack = hugePage / 4 // how much of a huge page may go unused
+)
 
 // Make is make([]T, n) for large arrays without pointers. It asks for huge
 // pages, since faulting in small ones costs more than most passes over them.
 func Make[T any](n int) []T {
 	size := n * int(unsafe.Sizeof(*new(T)))
-	if size < hugePage/2 {
+	if size+slack < hugePage {
 		return make([]T, n)
 	}
 	return Cast[T](Block(size, 1))[:n:n]
 }
 
 // Block returns size zero bytes at a multiple of align, a power of two. Like
-// [Make], it asks for huge pages if they would be at least half full.
+// [Make], it asks for as many huge pages as it fills.
 func Block(size, align int) []byte {
-	if size < hugePage/2 {
+	huge := (size + slack) &^ (hugePage - 1)
+	if huge == 0 {
 		return Aligned(size, align)
 	}
-	block := Aligned((size+hugePage-1)&^(hugePage-1), hugePage)
-	adviseHuge(block)
+	block := Aligned(max(size, huge), hugePage)
+	adviseHuge(block[:huge])
 	return block[:size:size]
 }
 
