@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"errors"
 	"io"
 	"runtime"
 	"sync"
@@ -145,7 +146,7 @@ func bl_next(h C.bl_handle, records *C.int64_t, capacity C.int) C.int {
 		return err
 	})
 	switch {
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		return C.BL_END
 	case err != nil:
 		return C.BL_FAILED

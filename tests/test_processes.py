@@ -34,7 +34,8 @@ def test_neither_importing_nor_unpickling_starts_anything(sample, tmp_path):
         import pickle, sys
         import batchloom
         loader = pickle.load(open(sys.argv[1], "rb"))
-        print({"torch", "pyarrow"} & set(sys.modules), "libbatchloom" in open("/proc/self/maps").read())
+        loaded = "libbatchloom" in open("/proc/self/maps").read()
+        print({"torch", "pyarrow"} & set(sys.modules), loaded)
         print(len(list(loader)))
     """
     assert run_python(code, tmp_path / "loader") == "set() False\n4\n"

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"io"
 	"iter"
 	"sync"
@@ -125,8 +126,13 @@ func (c *Cursor) All() iter.Seq2[*Batch, error] {
 		defer c.Release()
 		for {
 			var out [1]*Batch
-			n, err := c.Next(out[:], time.Hour)
-			if err == io.EOF || (n > 0 || err != nil) && !yield(out[0], err) || err != nil {
+			switch n, err := c.Next(out[:], time.Hour); {
+			case errors.Is(err, io.EOF):
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			case n > 0 && !yield(out[0], nil):
 				return
 			}
 		}
@@ -137,7 +143,7 @@ func (c *Cursor) All() iter.Seq2[*Batch, error] {
 func (c *Cursor) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.err == io.EOF {
+	if errors.Is(c.err, io.EOF) {
 		return nil
 	}
 	return c.err

@@ -26,7 +26,7 @@ func (b *builder) reserve(example, rows, pieces, words int) error {
 	b.Bounds, b.FirstWords, b.OwnFrom, b.OwnTo = append(perRow(), 0), perRow(), perRow(), perRow()
 	b.Sources = make([]int64, 0, rows)
 	b.IDs = make([]int32, 0, pieces+inlineIDs)
-	b.Block.Labels = make([][]int32, len(b.targets))
+	b.Labels = make([][]int32, len(b.targets))
 	if b.Schema.Words {
 		b.WordBounds, b.WordStarts = append(perRow(), 0), make([]int32, 0, words)
 	}
@@ -63,14 +63,14 @@ func (b *builder) addLabels() {
 	for k, target := range b.targets {
 		switch {
 		case target.Layout == label.Example, target.Layout == label.Number:
-			b.Block.Labels[k] = make([]int32, len(b.Sources))
+			b.Labels[k] = make([]int32, len(b.Sources))
 			for row, example := range b.Sources {
-				b.Block.Labels[k][row] = target.Values[example]
+				b.Labels[k][row] = target.Values[example]
 			}
 		case target.Later != nil:
-			b.Block.Labels[k] = b.onEveryPiece(b.perWord(target.Values), target.Later)
+			b.Labels[k] = b.onEveryPiece(b.perWord(target.Values), target.Later)
 		case target.Layout != label.Piece:
-			b.Block.Labels[k] = b.perWord(target.Values)
+			b.Labels[k] = b.perWord(target.Values)
 		}
 	}
 }

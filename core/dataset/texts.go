@@ -221,7 +221,7 @@ func (b *builder) addText(t text, from, to int, placed [][]int32) {
 	b.padPlaced(placed)
 	for k, labels := range placed {
 		if labels != nil {
-			b.Block.Labels[k] = append(b.Block.Labels[k], labels[from:to]...)
+			b.Labels[k] = append(b.Block.Labels[k], labels[from:to]...)
 		}
 	}
 	t = t.slice(from, to)
@@ -232,8 +232,8 @@ func (b *builder) addText(t text, from, to int, placed [][]int32) {
 func (b *builder) padPlaced(placed [][]int32) {
 	for k, labels := range placed {
 		if labels != nil {
-			missing := len(b.IDs) - len(b.Block.Labels[k])
-			b.Block.Labels[k] = append(b.Block.Labels[k], slices.Repeat([]int32{label.Ignore}, missing)...)
+			missing := len(b.IDs) - len(b.Labels[k])
+			b.Labels[k] = append(b.Block.Labels[k], slices.Repeat([]int32{label.Ignore}, missing)...)
 		}
 	}
 }

@@ -11,6 +11,7 @@ from .labels import Labels
 from .loader import Loader
 from .normalization import CharsMap, normalize
 from .tokenizer import Encoded, Tokenizer
+from .vocab import Vocab
 
 __version__ = "0.1.0"
 
@@ -25,12 +26,13 @@ __all__ = [
     "Labels",
     "Loader",
     "Tokenizer",
+    "Vocab",
     "encoders",
     "normalize",
     "read",
 ]
 
-_HOMES = {"Arrays": "arrays", "Predictions": "predictions", "Vocab": "vocab"}
+_HOMES = {"Arrays": "arrays", "Predictions": "predictions"}
 
 
 def __getattr__(name: str) -> object:

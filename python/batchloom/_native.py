@@ -116,7 +116,7 @@ def as_array(shared: dict[str, Any]) -> NDArray[Any]:
         "shape": (shared["size"],),
         "data": (shared["address"], False),
     }
-    return np.asarray(owner).view(shared["dtype"])
+    return np.asarray(owner).view(np.dtype(shared["dtype"]))
 
 
 class Texts:

@@ -21,7 +21,7 @@ class TorchLoader(IterableDataset[Any]):
 
     def __iter__(self) -> LoaderIterator:
         info = get_worker_info()
-        worker = info and Worker(info.id, info.num_workers, team=info.seed - info.id)
+        worker = Worker(info.id, info.num_workers, team=info.seed - info.id) if info else None
         return LoaderIterator(self.loader, "pt", worker)
 
     def __len__(self) -> int:

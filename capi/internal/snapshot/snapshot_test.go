@@ -28,7 +28,7 @@ type sample struct {
 
 func TestRoundTripSharesArrays(t *testing.T) {
 	original := sample{
-		numbers: []int32{1, -2}, empty: []int32{}, pairs: []struct{ a, b uint8 }{{1, 2}},
+		numbers: []int32{1, -2}, none: nil, empty: []int32{}, pairs: []struct{ a, b uint8 }{{1, 2}},
 		names: []string{"", "é"}, counts: map[string][]int{"a": {3}},
 		next: &sample{share: 0.5}, own: &shouted{"hi"}, cache: func() {},
 	}
