@@ -80,6 +80,12 @@ intptr_t bl_normalize(bl_handle rewriter, int32_t *text, intptr_t length, int32_
 intptr_t bl_encode(bl_handle tokenizer, char *text, intptr_t size, int special_tokens,
                    int32_t *ids, intptr_t capacity);
 
+/* Encodes a few short texts likewise. Returns a block of *size bytes for bl_free, or
+ * NULL. It holds n + 1 int64 row bounds and then the int32 ids or, if pad is set, two
+ * int64 matrices of n rows: the padded ids and the attention mask. */
+char *bl_encode_batch(bl_handle tokenizer, bl_text *texts, intptr_t n, int special_tokens, int pad,
+                      intptr_t *size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,9 +1,11 @@
 package main
 
+// #include <stdlib.h>
 // #include "batchloom.h"
 import "C"
 
 import (
+	"context"
 	"unsafe"
 
 	"github.com/batchloom/batchloom/core/normalize"
@@ -92,6 +94,7 @@ type encodeArguments struct {
 	Seconds *span[string]
 	Bounds  span[int64]
 	Options tokenize.Options
+	Pad     bool
 }
 
 func (a encodeArguments) small() bool {
@@ -116,6 +119,13 @@ func encodeTexts(c *call, a encodeArguments) (result any, err error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if a.Pad {
+		cells, err := a.Tokenizer.value.Pad(encoded, func(n int) []int64 { return make([]int64, n) })
+		if err != nil {
+			return nil, err
+		}
+		return share(c, cells), nil
 	}
 	arrays := map[string]array{"ids": share(c, encoded.IDs), "bounds": share(c, encoded.Bounds)}
 	if a.Options.Offsets {
@@ -145,6 +155,38 @@ func bl_encode(tokenizer C.bl_handle, text *C.char, size C.intptr_t, special C.i
 		return C.BL_FAILED
 	}
 	return C.intptr_t(len(all))
+}
+
+//export bl_encode_batch
+func bl_encode_batch(tokenizer C.bl_handle, texts *C.bl_text, n C.intptr_t, special, pad C.int, size *C.intptr_t) *C.char {
+	var block unsafe.Pointer
+	allocate := func(bytes int) unsafe.Pointer {
+		block, *size = C.malloc(C.size_t(bytes)), C.intptr_t(bytes)
+		return block
+	}
+	err := work.Guard(func() error {
+		t, err := lookup[*tokenize.Tokenizer](handle(tokenizer))
+		if err != nil {
+			return err
+		}
+		options := tokenize.Options{SpecialTokens: special != 0}
+		encoded, err := t.EncodeBatch(context.Background(), unsafe.Slice((*string)(unsafe.Pointer(texts)), n), options)
+		switch {
+		case err != nil:
+		case pad != 0:
+			_, err = t.Pad(encoded, func(n int) []int64 { return unsafe.Slice((*int64)(allocate(8*n)), n) })
+		default:
+			bounds, ids := encoded.Bounds, encoded.IDs
+			copy(unsafe.Slice((*int64)(allocate(8*len(bounds)+4*len(ids))), len(bounds)), bounds)
+			copy(unsafe.Slice((*int32)(unsafe.Add(block, 8*len(bounds))), len(ids)), ids)
+		}
+		return err
+	})
+	if err != nil {
+		C.free(block)
+		return nil
+	}
+	return (*C.char)(block)
 }
 
 type decodeArguments struct {

@@ -185,3 +185,12 @@ func (g *engine) normalized(s string) string {
 	e := encoder{engine: g, ctx: context.Background()}
 	return string(e.normalize(&text{bytes: []byte(s)}).bytes)
 }
+
+func hasToken(sets []*tokenSet, b []byte) bool {
+	for _, set := range sets {
+		if token, _, _ := set.match(b, 0); token != nil {
+			return true
+		}
+	}
+	return false
+}

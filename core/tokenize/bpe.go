@@ -2,67 +2,23 @@ package tokenize
 
 import (
 	"fmt"
-	"math/bits"
+	"slices"
 	"unicode/utf8"
 
-	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/internal/trie"
 )
 
-const (
-	rankBits = 64 - 2*idBits
-	// MaxMerges is the most merges that a BPE model can have.
-	MaxMerges = 1<<rankBits - 2
-)
-
-// A mergeTable is a hash table from pairs of ids to their ranks.
-type mergeTable struct {
-	slots   []uint64 // both ids above the rank plus one, or zero
-	shift   uint
-	results []int32 // by rank
-}
-
-func newMergeTable(merges int) mergeTable {
-	size := bits.Len(uint(2 * merges))
-	return mergeTable{mem.Make[uint64](1 << size), uint(64 - size), make([]int32, 0, merges)}
-}
-
-// slot returns the slot that has a pair, or the empty one where it belongs.
-func (t *mergeTable) slot(left, right int32) (slot *uint64, pair uint64) {
-	pair = uint64(left)<<idBits | uint64(right)
-	for i := pair * 0x9E3779B97F4A7C15 >> t.shift; ; i++ {
-		slot = &t.slots[i&uint64(len(t.slots)-1)]
-		if *slot == 0 || *slot>>rankBits == pair {
-			return slot, pair
-		}
-	}
-}
-
-// add adds the merge of the next rank.
-func (t *mergeTable) add(left, right, result int32) {
-	t.results = append(t.results, result)
-	slot, pair := t.slot(left, right)
-	*slot = pair<<rankBits | uint64(len(t.results))
-}
-
-func (t *mergeTable) rank(e *encoder, _ []byte, left, right *symbol) (uint32, int32) {
-	slot, _ := t.slot(left.id, right.id)
-	rank := uint32(*slot&(1<<rankBits-1)) - 1
-	if rank == noRank || !e.allows(t.results[rank]) {
-		return noRank, -1
-	}
-	return rank, t.results[rank]
-}
-
 // bpe is Hugging Face's byte-pair encoding.
 type bpe struct {
-	merges       mergeTable
-	prefix       []byte // of the pieces that continue a word
-	suffix       []byte // of those that end one
-	fusesUnknown bool
-	dropsUnknown bool
-	wholeWords   bool        // a word in the vocabulary is not merged
-	bytePieces   *[256]int32 // for characters that are not in the vocabulary, or nil
+	merges *mergeTable
+	// Some merge gives a control id, so literal text needs the merger that can leave it out.
+	makesControls bool
+	prefix        []byte // of the pieces that continue a word
+	suffix        []byte // of those that end one
+	fusesUnknown  bool
+	dropsUnknown  bool
+	wholeWords    bool        // a word in the vocabulary is not merged
+	bytePieces    *[256]int32 // for characters that are not in the vocabulary, or nil
 	// For byte-level models, the id of each byte's character. The model then
 	// takes raw bytes, which spares spelling them out.
 	byteIDs *[256]int32
@@ -75,18 +31,35 @@ func (m *bpe) encode(e *encoder, word []byte) {
 			return
 		}
 	}
+	quick := !m.makesControls || !e.options.Literal
+	if m.byteIDs != nil && quick && len(word) <= shortWord {
+		short := &e.shortMerger
+		for i, b := range word {
+			short.ids[uint8(i+1)] = m.byteIDs[b]
+		}
+		short.merge(m.merges, len(word))
+		for i := 1; i <= len(word); i = int(short.next[i]) {
+			e.emit(short.ids[i], i-1, int(short.next[i])-1)
+		}
+		return
+	}
 	e.merger.reset()
 	if m.byteIDs != nil {
+		e.merger.symbols = slices.Grow(e.merger.symbols, len(word))
 		for i, b := range word {
 			e.merger.add(m.byteIDs[b], i, i+1)
 		}
 	} else {
 		m.addCharacters(e, word)
 	}
-	e.merger.merge(e, &m.merges, word)
+	e.merger.merge(e, m.merges, word)
 	for _, s := range e.merger.symbols {
 		e.emit(s.id, int(s.start), int(s.end))
 	}
+}
+
+func (m *bpe) prepare(g *engine) {
+	m.makesControls = slices.ContainsFunc(m.merges.results, func(id int32) bool { return g.vocabulary.control[id] })
 }
 
 func (m *bpe) find(pieces trie.Trie, word []byte) int32 {

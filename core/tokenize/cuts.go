@@ -21,13 +21,16 @@ type cutPlan struct {
 	rule *wordcache.Rule // nil if no cut is known to be sound
 	// A chunk that ends in white space or in mark, at any stage, is open.
 	watchesEnds bool
-	mark        rune
+	mark        []byte
+	// There are cuts inside words too; see innercuts.go.
+	inner bool
 	// The first chunk of a segment is encoded differently, so its key is marked.
 	marksStarts bool
 	// The model sees whole segments, so a cut does not begin a new word.
 	withinWords bool
 	// A splitter must know whether its piece is at the start of the source.
 	needsOrigin bool
+	shortcut    *shortcut             // or nil
 	carrier     *sentencePieceUnigram // or nil
 	slipper     *precompiled          // or nil
 }
@@ -46,13 +49,15 @@ const (
 	otherByte
 )
 
+func isLetter(b byte) bool { return b|0x20-'a' < 26 }
+
 func classify(b byte) byteClass {
 	switch {
 	case b == ' ' || b == '\t':
 		return blank
 	case isNewline(b):
 		return lineBreak
-	case b|0x20-'a' < 26:
+	case isLetter(b):
 		return letter
 	case b-'0' < 10:
 		return digit
@@ -92,15 +97,17 @@ func bertCuts(ideographs bool) func(before, after byteClass) bool {
 
 // A survey is what the stages before the first sure split do to a cut.
 type survey struct {
-	mark        []byte // what a space has become
-	ideographs  bool   // are set between spaces
-	decomposes  bool   // some normalizer makes or removes characters beyond BERT's
-	composes    bool   // NFC, which joins nothing to ASCII that changes its class
-	divided     bool   // a splitter has isolated digits or punctuation
-	prefixed    bool   // each piece gets a space in front
-	onlyBlanks  bool   // a line break may belong to the piece before it
-	joinsSpaces bool   // something depends on a whole run of spaces
-	rules       []*normalize.CharsMap
+	mark          []byte // what a space has become
+	ideographs    bool   // are set between spaces
+	decomposes    bool   // some normalizer makes or removes characters beyond BERT's
+	composes      bool   // NFC, which joins nothing to ASCII that changes its class
+	divided       bool   // a splitter has isolated digits or punctuation
+	prefixed      bool   // each piece gets a space in front
+	onlyBlanks    bool   // a line break may belong to the piece before it
+	joinsSpaces   bool   // something depends on a whole run of spaces
+	rules         []*normalize.CharsMap
+	rewritesASCII bool      // in ways that could join a letter and punctuation, or part them
+	entangled     [256]bool // bytes whose fate depends on their neighbours
 }
 
 func (g *engine) planCuts() {
@@ -122,14 +129,40 @@ func (g *engine) planCuts() {
 		return
 	}
 	p.watchesEnds = !dropsSpaces || s.joinsSpaces
-	p.mark, _ = utf8.DecodeRune(s.mark)
-	p.rule = wordcache.NewRule(func(b byte) byteClass {
+	p.mark = s.mark
+	classOf := func(b byte) byteClass {
 		class := classify(b)
 		if class.isSpace() && b != ' ' && !g.keepsApart(&s, b, !p.withinWords && string(s.mark) == " ") {
 			return otherByte
 		}
 		return class
-	}, cut)
+	}
+	p.rule = wordcache.NewRule(classOf, cut)
+	s.entangle(s.mark[:1])
+	s.rewritesASCII = s.rewritesASCII || len(s.rules) > 1
+	for b := range byte(utf8.RuneSelf) {
+		for _, rules := range s.rules {
+			s.entangled[b] = s.entangled[b] || rules.Span([]byte{b}) == 0
+		}
+	}
+	p.shortcut = g.learnShortcut(&s.entangled)
+	g.planInnerCuts(&s, classOf)
+}
+
+func (s *survey) entangle(text []byte) {
+	for _, b := range text {
+		s.entangled[b] = true
+	}
+}
+
+// entangleTokens entangles a byte of each token, so that no plain word contains one.
+func (s *survey) entangleTokens(set *tokenSet) {
+	for i := 0; set != nil && i < len(set.tokens); i++ {
+		token := []byte(set.tokens[i].Content)
+		if k := bytes.LastIndexFunc(token, func(r rune) bool { return '!' <= r && r <= '~' }); k >= 0 {
+			s.entangle(token[k : k+1])
+		}
+	}
 }
 
 // surveyNormalizer reports whether a normalizer can work chunk by chunk.
@@ -140,6 +173,7 @@ func (g *engine) surveyNormalizer(s *survey, n normalizer) bool {
 		s.decomposes = s.decomposes || len(g.splitters) == 0 || g.splitters[0] != spaceSplitter(ucd.Punctuation)
 		return true
 	case unicodeForm:
+		s.rewritesASCII = true
 		s.composes = s.composes || n.Form == normalize.NFC.Unicode9()
 		s.decomposes = s.decomposes || n.Form != normalize.NFC.Unicode9() && n.Form != normalize.NFD.Unicode9()
 		return true
@@ -152,7 +186,7 @@ func (g *engine) surveyNormalizer(s *survey, n normalizer) bool {
 		s.joinsSpaces, g.cuts.marksStarts = true, true
 	case *sentencePieceNormalizer:
 		s.rules, s.mark, s.joinsSpaces, g.cuts.marksStarts = append(s.rules, n.rules), n.space, true, true
-		if n.suffix || n.symbols != nil && slices.ContainsFunc(n.symbols.tokens, func(t addedToken) bool {
+		if s.entangleTokens(n.symbols); n.suffix || n.symbols != nil && slices.ContainsFunc(n.symbols.tokens, func(t addedToken) bool {
 			return strings.ContainsAny(t.Content[1:], " \t\r\n")
 		}) {
 			return false
@@ -178,6 +212,8 @@ func (s *survey) replace(n replace) bool {
 			s.mark = n.content
 			return true
 		}
+		s.entangle(p)
+		s.rewritesASCII = true
 		return !bytes.ContainsAny(p, " \t\r\n"+string(s.mark))
 	}
 	return false
@@ -245,6 +281,7 @@ func (g *engine) surveySplitters(s *survey) (cut func(before, after byteClass) b
 // addTokens reports whether no token that is matched after normalizing can span a cut.
 func (s *survey) addTokens(set *tokenSet) bool {
 	const spaces = " \t\r\n"
+	s.entangleTokens(set)
 	for _, token := range set.tokens {
 		s.joinsSpaces = s.joinsSpaces || token.LStrip
 		rest := strings.TrimLeft(token.Content, spaces+string(s.mark))
@@ -283,7 +320,7 @@ func (g *engine) modelEndsAtMarks(mark []byte) bool {
 			return false
 		}
 	case *sentencePieceUnigram:
-		if slices.Min(m.scores) < unknownPenalty-largestScore || slices.Max(m.scores) > largestScore {
+		if m.reach > largestReach || m.quick == nil {
 			return false
 		}
 		g.cuts.carrier = m

@@ -179,7 +179,7 @@ func (g *engine) addNormalizer(c *component) error {
 		if err != nil {
 			return err
 		}
-		add(newPrecompiled(rules))
+		add(&precompiled{rules})
 	default:
 		return unsupported("normalizer", c.Type)
 	}

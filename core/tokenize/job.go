@@ -13,10 +13,15 @@ import (
 
 var noFrame Frame
 
+func (g *engine) newEncoder() *encoder {
+	return &encoder{engine: g, levels: make([]level, len(g.splitters))}
+}
+
+// encoder returns an encoder from the pool.
 func (g *engine) encoder(ctx context.Context, options Options) *encoder {
 	e, ok := g.encoders.Get().(*encoder)
 	if !ok {
-		e = &encoder{engine: g, levels: make([]level, len(g.splitters))}
+		e = g.newEncoder()
 	}
 	e.ctx, e.options, e.detailed, e.frame = ctx, options, options.Offsets || options.WordIDs, &noFrame
 	if options.SpecialTokens {
@@ -69,11 +74,33 @@ const (
 func (e *encoder) encodeJob(texts []string, j job) error {
 	e.reset()
 	e.largestJob = max(e.largestJob, j.size)
+	if e.options.Words && !e.detailed && e.frame == &noFrame {
+		return e.encodeWords(texts, j)
+	}
+	return e.encodeSegments(texts, j)
+}
+
+// encodeWords spares plain pre-split words the search for segments.
+func (e *encoder) encodeWords(texts []string, j job) error {
+	sets := e.addedSets()
+	for row := j.from.row; row < j.to.row; row++ {
+		word := mem.Bytes(texts[row])
+		e.carry = carry{ids: len(e.ids)}
+		if !hasToken(sets, word) && e.runPlain(word, wholeWord) && e.err == nil {
+			e.ends = append(e.ends, len(e.ids))
+		} else if err := e.encodeSegments(texts, job{from: place{row: row}, to: place{row: row + 1}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *encoder) encodeSegments(texts []string, j job) error {
 	e.findSegments(texts, j)
 	if cache := e.sharedCache(); cache != nil {
 		e.fillBlock(cache)
 	}
-	chunk := 0
+	chunk, row := 0, j.from.row
 	for i := range e.segments {
 		s := &e.segments[i]
 		if s.opens {
@@ -92,12 +119,13 @@ func (e *encoder) encodeJob(texts []string, j job) error {
 		}
 		if e.atStart = false; e.err != nil {
 			if bad, ok := errors.AsType[*fault.DataError](e.err); ok {
-				bad.Line = j.from.row + len(e.ends) + 1
+				bad.Line = row + 1
 			}
 			return e.err
 		}
 		if s.closes {
 			e.emitFrame(e.frame.After)
+			row++
 			e.ends, e.chars, e.words = append(e.ends, len(e.ids)), 0, 0
 		}
 	}
@@ -106,7 +134,7 @@ func (e *encoder) encodeJob(texts []string, j job) error {
 
 func (e *encoder) reset() {
 	e.rewind(progress{})
-	e.ends, e.firstID = e.ends[:0], -1
+	e.ends, e.firstID, e.atStart, e.wordSum = e.ends[:0], -1, false, wordSum{}
 }
 
 func (e *encoder) emitFrame(ids []int32) {
@@ -186,9 +214,7 @@ func (e *encoder) fillBlock(cache *wordcache.Cache) {
 	}
 	e.block.Cut(e.cuts.rule)
 	e.cache.Open(cache)
-	if !e.detailed {
-		e.block.Hash(&e.cache)
-	}
+	e.block.Hash(&e.cache)
 }
 
 // encodeChunks encodes a segment, which begins at chunk first, and returns the chunk after it.
@@ -201,9 +227,8 @@ func (e *encoder) encodeChunks(s *segment, first int) int {
 		if e.block.Start(i) == end {
 			break
 		}
-		if values, ok := e.cache.Recall(e.block.Text(i, i+1)); !ok {
-			e.atStart = s.opens && i == first
-			i = e.encodeNew(i, end, i == first && !s.continued)
+		if values, ok := e.cache.Recall(&e.block, i); !ok {
+			i = e.encodeNew(s, first, i)
 		} else if i++; e.detailed {
 			e.replay(values)
 		} else {
@@ -218,45 +243,57 @@ type progress struct {
 	ids          int
 	chars, words int32
 	carry        carry
-	atStart      bool
 }
 
 func (e *encoder) progress() progress {
-	return progress{len(e.ids), e.chars, e.words, e.carry, e.atStart}
+	return progress{len(e.ids), e.chars, e.words, e.carry}
 }
 
 func (e *encoder) rewind(p progress) {
 	e.truncate(p.ids)
-	e.chars, e.words, e.carry, e.atStart = p.chars, p.words, p.carry, p.atStart
+	e.chars, e.words, e.carry = p.chars, p.words, p.carry
 }
 
 // encodeNew encodes chunk i, which the cache lacks, together with those after
 // it as long as they are open. It returns the next chunk.
-func (e *encoder) encodeNew(i, end int, beginsSegment bool) int {
+func (e *encoder) encodeNew(s *segment, first, i int) int {
 	if e.cuts.carrier != nil {
 		e.cuts.carrier.catchUp(e)
 	}
-	marker := 0
-	if beginsSegment && e.cuts.marksStarts {
-		marker = 1
-	}
 	before, j := e.progress(), i+1
-	e.run(e.block.Text(i, j)[marker:], !beginsSegment)
-	if !e.open {
-		if !e.volatile && e.err == nil {
-			e.remember(i, before)
+	e.runChunks(s, first, i, j)
+	if !e.open && !e.volatile && !e.wordSum.wanted && e.err == nil {
+		e.remember(i, before)
+	}
+	if e.open && e.block.Start(j) < int(s.end) {
+		for ; e.open && e.block.Start(j) < int(s.end) && !e.stopped(j-i); j++ {
+			e.rewind(before)
+			e.runChunks(s, first, j, j+1)
 		}
-		return j
-	}
-	for ; e.open && e.block.Start(j) < end && !e.stopped(j-i); j++ {
 		e.rewind(before)
-		e.run(e.block.Text(j, j+1), true)
+		e.runChunks(s, first, i, j)
 	}
-	if j > i+1 {
-		e.rewind(before)
-		e.run(e.block.Text(i, j)[marker:], !beginsSegment)
+	if e.wordSum.wanted {
+		e.encodeWithSum(s, first, i, j, before)
 	}
 	return j
+}
+
+// runChunks sends the chunks from i up to j through the pipeline as one. Their segment begins at chunk first.
+func (e *encoder) runChunks(s *segment, first, i, j int) {
+	chunk, where := e.block.Text(i, j), afterCut
+	if i == first && !s.continued {
+		if where = segmentStart; s.opens {
+			where = textStart
+		}
+		if e.cuts.marksStarts {
+			chunk = chunk[1:]
+		}
+	}
+	e.atStart, e.wordSum.wanted = where == textStart, false
+	if !e.runPlain(chunk, where) {
+		e.run(chunk, where == afterCut)
+	}
 }
 
 // remember caches what chunk i has added to the output. In detail, that is its
@@ -266,13 +303,13 @@ func (e *encoder) remember(i int, before progress) {
 		e.cache.Store(&e.block, i, e.ids[before.ids:])
 		return
 	}
-	if chunk := e.block.Text(i, i+1); len(chunk) <= wordcache.MaxChunk {
+	if len(e.block.Text(i, i+1)) <= wordcache.MaxChunk {
 		e.record = append(e.record[:0], e.chars-before.chars, e.words-before.words)
 		for k := before.ids; k < len(e.ids); k++ {
 			at := e.offsets[k]
 			e.record = append(e.record, e.ids[k], at.start-before.chars, at.end-before.chars, e.wordIDs[k]-before.words)
 		}
-		e.cache.Record(chunk, e.record)
+		e.cache.Record(&e.block, i, e.record)
 	}
 }
 
@@ -305,7 +342,7 @@ func (e *encoder) findCut(b []byte, from int) int {
 		if !e.cuts.rule.Cuts(b[i-1], b[i]) {
 			continue
 		}
-		if previous > 0 && !e.nearAdded(b, previous, i) && e.closes(b[previous:i]) {
+		if previous > 0 && (!e.cuts.inner || classify(b[i]).isSpace()) && !e.nearAdded(b, previous, i) && e.closes(b[previous:i]) {
 			return i
 		}
 		previous = i

@@ -146,7 +146,7 @@ func (g *engine) readUnigram(f *modelFile, exactScores bool) (int, error) {
 	v, m := g.vocabulary, new(huggingFaceUnigram)
 	n := bytes.Count(f.Vocab, []byte{']'})
 	v.reserve(n, len(f.Vocab)/3)
-	m.scores, m.resetBeyond = make([]float64, 0, n), math.Inf(1)
+	m.scores = make([]float64, 0, n)
 	r := newValueReader(f.Vocab, "vocabulary")
 	var piece []byte
 	for r.expect('['); r.more(); r.expect(']') {
@@ -218,7 +218,7 @@ func (g *engine) readBPE(f *modelFile) error {
 	if g.model = m; f.ByteFallback {
 		m.bytePieces = findBytes(pieces.Find, bytePiece)
 	}
-	var merges [][3]int32
+	var merges []merge
 	r := newValueReader(f.Merges, "list of merges")
 	var buffer []byte
 	for r.expect('['); r.more(); {
@@ -236,23 +236,20 @@ func (g *engine) readBPE(f *modelFile) error {
 			left, right, _ = bytes.Cut(buffer, []byte{' '})
 		}
 		node := pieces.Walk(pieces.Root(), left)
-		merge := [3]int32{node.Value(), pieces.Find(right), pieces.Walk(node, right[min(len(right), len(m.prefix)):]).Value()}
+		next := merge{node.Value(), pieces.Find(right), pieces.Walk(node, right[min(len(right), len(m.prefix)):]).Value()}
 		switch {
 		case r.err != nil:
-		case slices.Contains(merge[:], -1):
+		case min(next.left, next.right, next.result) < 0:
 			return damagedf("the merge of %s and %s needs a piece that the vocabulary lacks; download or save the file again", fault.Quote(left), fault.Quote(right))
 		case len(merges) == MaxMerges:
 			return damagedf("there are more than %d merges; use a smaller model", MaxMerges)
 		}
-		merges = append(merges, merge)
+		merges = append(merges, next)
 	}
 	if r.err != nil {
 		return r.err
 	}
-	m.merges = newMergeTable(len(merges))
-	for _, merge := range merges {
-		m.merges.add(merge[0], merge[1], merge[2])
-	}
+	m.merges = newMergeTable(merges)
 	return nil
 }
 

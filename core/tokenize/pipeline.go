@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/batchloom/batchloom/core/internal/lattice"
 	"github.com/batchloom/batchloom/core/internal/ucd"
 	"github.com/batchloom/batchloom/core/internal/wordcache"
 )
@@ -77,19 +78,24 @@ type encoder struct {
 	chars   int32 // code points before the current chunk
 	words   int32 // pre-tokens so far
 	carry   carry
+	wordSum wordSum
+
+	inWord bool // the model's word began before the chunk
 
 	// What the pipeline found out about the current chunk.
 	open     bool // the text after it could change its ids
 	volatile bool // the text before it could
 
-	source    text
-	rewritten [2]text
-	levels    []level
-	places    []int32
-	matches   []span
-	lattice32 []latticeNode[float32]
-	lattice64 []latticeNode[float64]
-	merger    merger
+	source      text
+	rewritten   [2]text
+	levels      []level
+	places      []int32
+	matches     []span
+	plain       [8 + longestPlainWord]byte
+	solver      *lattice.Solver
+	path        []lattice.Step
+	shortMerger shortMerger
+	merger      merger
 
 	jobs     []job
 	segments []segment
@@ -161,7 +167,7 @@ func (e *encoder) normalize(t *text) *text {
 func (e *encoder) watchEnd(t *text) {
 	if n := len(t.bytes); e.cuts.watchesEnds && (n == 0 || t.bytes[n-1]-'!' > '~'-'!') {
 		last, _ := utf8.DecodeLastRune(t.bytes)
-		e.open = e.open || n == 0 || e.is(last, ucd.Space) || last == e.cuts.mark
+		e.open = e.open || n == 0 || e.is(last, ucd.Space) || bytes.HasSuffix(t.bytes, e.cuts.mark)
 	}
 }
 
@@ -179,12 +185,12 @@ func (e *encoder) split(level int, t *text, i, j int) {
 	case i == j:
 	case level < len(e.splitters):
 		e.splitters[level].split(e, level+1, t, i, j)
-	case !e.detailed:
-		e.model.encode(e, t.bytes[i:j])
 	default:
 		first := len(e.ids)
-		e.model.encode(e, t.bytes[i:j])
-		e.locate(first, t, i, j)
+		e.inWord = e.followsInnerCut(t, i)
+		if e.model.encode(e, t.bytes[i:j]); e.detailed {
+			e.locate(first, t, i, j)
+		}
 	}
 }
 
@@ -198,7 +204,7 @@ func (e *encoder) emit(id int32, start, end int) {
 
 // locate gives the ids from first, which the model made of t[i:j], their source and word.
 func (e *encoder) locate(first int, t *text, i, j int) {
-	if !e.cuts.withinWords || !t.continued || i > 0 || e.wordMark != nil {
+	if !e.inWord && (!e.cuts.withinWords || !t.continued || i > 0 || e.wordMark != nil) {
 		e.words++
 	}
 	previous := i

@@ -10,34 +10,16 @@ import (
 // as SentencePiece does. A grapheme cluster of under six bytes is replaced whole
 // by the shortest rule that matches its start. Otherwise each character is
 // looked up alone.
-type precompiled struct {
-	rules *normalize.CharsMap
-	plain [256]bool // ASCII that no rule matches alone
-}
+type precompiled struct{ rules *normalize.CharsMap }
 
 const shortCluster = 5
 
-func newPrecompiled(rules *normalize.CharsMap) *precompiled {
-	n := &precompiled{rules: rules}
-	for b := range byte(utf8.RuneSelf) {
-		_, size := rules.Shortest([]byte{b})
-		n.plain[b] = size == 0 && b != '\r'
-	}
-	return n
-}
-
 func (n *precompiled) normalize(e *encoder, t *text) *text {
-	src, i := t.bytes, 0
-	for i < len(src) && n.plain[src[i]] {
-		i++
-	}
-	if i == len(src) {
-		return t
-	}
+	src := t.bytes
 	if last, _ := utf8.DecodeLastRune(src); e.unicode.Of(last).JoinsNext() {
 		e.open = true
 	}
-	if !n.changes(src[max(i-1, 0):]) {
+	if !n.changes(src) {
 		return t
 	}
 	w := pairing{src: t, out: e.spare(t), last: -1, slips: !e.options.Literal}
@@ -66,6 +48,9 @@ func (n *precompiled) normalize(e *encoder, t *text) *text {
 // changes reports whether a rule might apply, without finding the clusters.
 func (n *precompiled) changes(src []byte) bool {
 	for i := 0; i < len(src); i += charSize(src[i]) {
+		if i += n.rules.Span(src[i:]); i == len(src) {
+			break
+		}
 		if _, size := n.rules.Shortest(src[i:min(i+shortCluster, len(src))]); size > 0 {
 			return true
 		}

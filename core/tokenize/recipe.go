@@ -111,6 +111,9 @@ func (r *recipe) compile() (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	if m, ok := g.model.(interface{ prepare(*engine) }); ok {
+		m.prepare(g) // It needs to know the control ids.
+	}
 	g.planCuts()
 	return g, nil
 }

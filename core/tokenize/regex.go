@@ -153,8 +153,7 @@ func translateEscape(s string, inClass bool) (translated string, size int, ok bo
 		if s[1] == 'x' && strings.HasPrefix(s[2:], "{") {
 			size = strings.IndexByte(s, '}')
 		}
-		isLetter := s[1]|0x20-'a' < 26
-		return s[:1+max(size, 0)], 1 + size, size > 0 && (!isLetter || strings.Contains("tnrfvaeuxAzZ", s[1:2]))
+		return s[:1+max(size, 0)], 1 + size, size > 0 && (!isLetter(s[1]) || strings.Contains("tnrfvaeuxAzZ", s[1:2]))
 	}
 	var class strings.Builder
 	for _, r := range ucd.Ranges(func(p ucd.Properties) bool { return in(p) != negated }) {

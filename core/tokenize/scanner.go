@@ -76,7 +76,7 @@ func (g *engine) kindAt(b []byte, i int) (kind, int) {
 // endOfRun returns where the characters of a kind that begin at i end.
 func (g *engine) endOfRun(b []byte, i int, want kind) int {
 	for {
-		for want == letterKind && i < len(b) && b[i]|0x20-'a' < 26 {
+		for want == letterKind && i < len(b) && isLetter(b[i]) {
 			i++
 		}
 		k, size := g.kindAt(b, i)

@@ -51,7 +51,7 @@ func (g *engine) readSentencePiece(data []byte, s *settings) error {
 	}
 	switch m.kind {
 	case unigramModel:
-		g.model = &sentencePieceUnigram{m.unigram(), unknowns, n.space}
+		g.model = newSentencePieceUnigram(m.pieces, unknowns, n.space)
 	case bpeModel:
 		g.model = newSentencePieceBPE(m.pieces, symbols, unknowns)
 	case wordModel:
@@ -106,21 +106,6 @@ func (g *engine) addPieces(m *modelProto) (*tokenSet, error) {
 		return nil, err
 	}
 	return newTokenSet(symbols, func(addedToken) bool { return true })
-}
-
-func (m *modelProto) unigram() unigram[float32] {
-	u := unigram[float32]{scores: make([]float32, len(m.pieces)), resetBeyond: sentencePieceReset}
-	lowest := float32(math.MaxFloat32)
-	for id, p := range m.pieces {
-		switch p.kind {
-		case normalPiece:
-			u.scores[id], lowest = p.score, min(lowest, p.score)
-		case userPiece:
-			u.scores[id] = float32(0.1 * float64(len(p.text)-1))
-		}
-	}
-	u.unknownScore = lowest - unknownPenalty
-	return u
 }
 
 func (g *engine) frameSentencePiece(framing string, m *modelProto) (err error) {

@@ -56,7 +56,19 @@ func (n *sentencePieceNormalizer) normalize(e *encoder, t *text) *text {
 	if n.addsPrefix && !n.suffix && !t.continued {
 		out.put(t, i, n.space)
 	}
-	for i < len(src) {
+	for plain := 0; i < len(src); {
+		if plain <= i && n.symbols == nil {
+			plain = i + n.rules.Span(src[i:])
+		}
+		if i < plain && src[i] != ' ' {
+			end := plain
+			if skip := bytes.IndexByte(src[i:plain], ' '); skip >= 0 {
+				end = i + skip
+			}
+			out.keep(t, i, end)
+			i, squeezing = end, false
+			continue
+		}
 		target, size := n.next(e, src[i:])
 		for squeezing && len(target) > 0 && target[0] == ' ' {
 			target = target[1:]

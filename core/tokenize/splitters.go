@@ -129,7 +129,7 @@ func (s *metaspace) split(e *encoder, next int, t *text, i, j int) {
 	out := e.levels[next-1].text.reset(t, i)
 	first := e.atStart && (len(t.from) == 0 || t.from[i].start == 0)
 	if (s.scheme == prependAlways || s.scheme == prependFirst && first) &&
-		t.bytes[i] != ' ' && !bytes.HasPrefix(t.bytes[i:j], s.mark) {
+		t.bytes[i] != ' ' && !bytes.HasPrefix(t.bytes[i:j], s.mark) && !e.followsInnerCut(t, i) {
 		out.put(t, i, s.mark)
 	}
 	start, done := 0, i // of the current piece in out, and of what is still to copy from t

@@ -1,9 +1,11 @@
 package tokenize
 
 import (
-	"bytes"
 	"math"
 	"slices"
+	"unicode/utf8"
+
+	"github.com/batchloom/batchloom/core/internal/lattice"
 )
 
 // A score is a log probability, in the width that the reference library adds
@@ -14,76 +16,116 @@ type score interface{ float32 | float64 }
 type unigram[F score] struct {
 	scores       []F // by id
 	unknownScore F
-	// resetBeyond is where SentencePiece takes the running sum back to zero. It is
-	// infinite for Hugging Face.
-	resetBeyond F
+	// The scores as package lattice takes them, for any text and for literal
+	// text, or nil if a piece is too long for it.
+	quick, quickLiteral []float32
 }
 
-// unknownPenalty is how much worse than the worst piece an unknown character scores.
-const unknownPenalty = 10
+const (
+	// How much worse than the worst piece an unknown character scores.
+	unknownPenalty = 10
+	// Where SentencePiece takes its running sum back to zero.
+	sumLimit = 100_000
+)
+
+// A division is the best pieces of a word.
+type division[F score] struct {
+	path   []lattice.Step // from the last to the first
+	chars  int
+	total  F
+	margin F // the least lead that a piece had over another that ends there
+}
+
+func (m *unigram[F]) prepare(g *engine) {
+	v, none := g.vocabulary, float32(math.Inf(-1))
+	quick := append(make([]float32, 0, len(m.scores)+1), none)
+	for id, score := range m.scores {
+		piece, _ := v.piece(int32(id))
+		if len(piece) > lattice.MaxPiece && utf8.RuneCount(piece) > lattice.MaxPiece && v.trie.Find(piece) >= 0 {
+			return
+		}
+		quick = append(quick, float32(score))
+	}
+	m.quick, m.quickLiteral = quick, slices.Clone(quick)
+	for id, control := range v.control[:len(m.scores)] {
+		if control {
+			m.quickLiteral[id+1] = none
+		}
+	}
+}
+
+// solveQuickly divides a word in 32 bits, if package lattice can.
+func (m *unigram[F]) solveQuickly(e *encoder, word []byte, sum float32) (d division[float32], ok bool) {
+	if m.quick == nil || len(word) > lattice.MaxWord {
+		return d, false
+	}
+	if e.solver == nil {
+		e.solver = new(lattice.Solver)
+	}
+	scores := m.quick
+	if e.options.Literal {
+		scores = m.quickLiteral
+	}
+	d.path, d.chars, d.total, d.margin = e.solver.Solve(e.path[:0], e.vocabulary.trie, scores, float32(m.unknownScore), sum, word)
+	e.path = d.path
+	return d, true
+}
 
 // A latticeNode is the best division of a word up to some byte.
 type latticeNode[F score] struct {
-	score, runnerUp F
-	id, size        int32 // of its last piece; the id is -1 for an unknown character
+	score    F
+	id, size int32 // of its last piece; the id is -1 for an unknown character
 }
 
-// solve fills the lattice for a word, starting from a sum of scores. Of equal
-// divisions it keeps the one whose last piece is longest.
-func (m *unigram[F]) solve(e *encoder, lattice []latticeNode[F], word []byte, sum F) []latticeNode[F] {
-	lattice = slices.Grow(lattice[:0], len(word)+1)[:len(word)+1]
-	unreached := F(math.Inf(-1))
-	for i := range lattice {
-		lattice[i] = latticeNode[F]{score: unreached, runnerUp: unreached}
+func (n *latticeNode[F]) offer(score F, id int32, size int) {
+	if score > n.score || n.size == 0 {
+		*n = latticeNode[F]{score, id, int32(size)}
 	}
-	lattice[0].score = sum
-	pieces, root := e.vocabulary.trie, e.vocabulary.trie.Root()
-	for i, step := 0, 0; i < len(word); step++ {
-		if e.stopped(step) {
-			return nil
+}
+
+// solve divides any word step by step as the references do, starting from a
+// sum that is taken back to zero beyond a limit. It claims no margin.
+func (m *unigram[F]) solve(e *encoder, word []byte, sum, limit F) (d division[F]) {
+	nodes := make([]latticeNode[F], len(word)+1)
+	nodes[0].score = sum
+	pieces := e.vocabulary.trie
+	for i, reached := 0, 0; i < len(word); d.chars++ {
+		if e.stopped(d.chars) {
+			return d
 		}
-		rest, ahead := word[i:], lattice[i+1:]
-		sum := lattice[i].score
-		if sum < -m.resetBeyond || sum > m.resetBeyond {
-			for k := i; k < min(len(lattice), i+MaxPieceSize+1); k++ {
-				lattice[k].score -= sum
+		if sum = nodes[i].score; sum < -limit || sum > limit {
+			for k := i; k <= reached; k++ {
+				nodes[k].score -= sum
 			}
-			sum, e.volatile = 0, true
+			sum = 0
 		}
-		char, known, node := charSize(rest[0]), false, root
-		for k, b := range rest {
+		char, known, node := charSize(word[i]), false, pieces.Root()
+		for k, b := range word[i:] {
 			var ok bool
 			if node, ok = pieces.Child(node, b); !ok {
 				break
 			}
 			if id := node.Value(); id >= 0 && e.allows(id) {
-				ahead[k].offer(sum+m.scores[id], id, k+1)
-				known = known || k+1 == char
+				nodes[i+k+1].offer(sum+m.scores[id], id, k+1)
+				known, reached = known || k+1 == char, max(reached, i+k+1)
 			}
 		}
 		if !known {
-			ahead[char-1].offer(sum+m.unknownScore, -1, char)
+			nodes[i+char].offer(sum+m.unknownScore, -1, char)
 		}
 		i += char
+		reached = max(reached, i)
 	}
-	return lattice
+	e.path = e.path[:0]
+	for end := int32(len(word)); end > 0; end -= nodes[end].size {
+		e.path = append(e.path, lattice.Step{ID: nodes[end].id, End: end})
+	}
+	d.path, d.total = e.path, nodes[len(word)].score
+	return d
 }
 
-func (n *latticeNode[F]) offer(score F, id int32, size int) {
-	if score > n.score || n.size == 0 {
-		*n = latticeNode[F]{score, n.score, id, int32(size)}
-	} else if score > n.runnerUp {
-		n.runnerUp = score
-	}
-}
-
-// bestPath returns the ends of the best division's pieces, from the last to the first.
-func bestPath[F score](lattice []latticeNode[F], ends []int32) []int32 {
-	for end := int32(len(lattice) - 1); end > 0; end -= lattice[end].size {
-		ends = append(ends, end)
-	}
-	return ends
-}
+// roundingError is the most by which rounding moves a sum of this size in 32 bits.
+func roundingError(sum float32) float32 { return max(sum, -sum) / (1 << 24) }
 
 // huggingFaceUnigram starts each word from zero, and looks a run of unknown
 // characters up once more before it gives up on it.
@@ -92,18 +134,44 @@ type huggingFaceUnigram struct {
 	bytePieces *[256]int32 // or nil
 }
 
-func (m *huggingFaceUnigram) encode(e *encoder, word []byte) {
-	e.lattice64 = m.solve(e, e.lattice64, word, 0)
-	e.places = bestPath(e.lattice64, e.places[:0])
-	isUnknown := func(k int) bool {
-		id := e.lattice64[e.places[k]].id
-		return id < 0 || id == e.unknown
+func (m *huggingFaceUnigram) prepare(g *engine) {
+	if slices.Max(m.scores) <= 0 { // Then no part of a sum is larger than its total.
+		m.unigram.prepare(g)
 	}
-	for k, start := len(e.places)-1, 0; k >= 0; k-- {
-		end := int(e.places[k])
+}
+
+// divide trusts 32 bits, and a start from zero after an inner cut, where the best division leads by enough.
+func (m *huggingFaceUnigram) divide(e *encoder, word []byte) []lattice.Step {
+	// What 64 bits can round off, per character, in the sum of the longest word.
+	const innerDoubt = 1e-5
+	w := &e.wordSum
+	if !w.exact {
+		// Each of two rivals is off by a rounded score and a rounded sum per character.
+		d, ok := m.solveQuickly(e, word, 0)
+		if ok && d.margin > 4*float32(d.chars+1)*(roundingError(d.total)+innerDoubt) {
+			return d.path
+		}
+		w.wanted = w.wanted || e.inWord
+	}
+	var sum float64
+	if w.exact && e.inWord {
+		sum = w.sum
+	}
+	d := m.solve(e, word, sum, math.Inf(1))
+	if w.exact {
+		w.sum = d.total
+	}
+	return d.path
+}
+
+func (m *huggingFaceUnigram) encode(e *encoder, word []byte) {
+	path := m.divide(e, word)
+	isUnknown := func(k int) bool { return path[k].ID < 0 || path[k].ID == e.unknown }
+	for k, start := len(path)-1, 0; k >= 0; k-- {
+		end := int(path[k].End)
 		switch {
 		case !isUnknown(k):
-			e.emit(e.lattice64[end].id, start, end)
+			e.emit(path[k].ID, start, end)
 		case k > 0 && isUnknown(k-1):
 			continue
 		default:
@@ -115,7 +183,7 @@ func (m *huggingFaceUnigram) encode(e *encoder, word []byte) {
 
 func (m *huggingFaceUnigram) emitRun(e *encoder, word []byte, start, end int) {
 	run := word[start:end]
-	if id := e.vocabulary.trie.Find(run); id >= 0 && e.allows(id) {
+	if id := e.lookUp(run); id >= 0 {
 		e.emit(id, start, end)
 	} else if e.unknown >= 0 && spellsAll(m.bytePieces, run) {
 		for _, b := range run {
@@ -124,79 +192,4 @@ func (m *huggingFaceUnigram) emitRun(e *encoder, word []byte, start, end int) {
 	} else {
 		e.emitUnknown(start, end)
 	}
-}
-
-// sentencePieceUnigram carries one 32-bit sum along the whole text, so where
-// two divisions of a word nearly tie, rounding picks one by what came before.
-// Such words are never cached, and the sum is brought up to date for them.
-type sentencePieceUnigram struct {
-	unigram[float32]
-	fallback
-	space []byte
-}
-
-const (
-	sentencePieceReset = 100_000
-	// The most by which one addition can round a sum of that size.
-	roundingError = 1.0 / 256
-	// Scores are taken to be no larger than this, or the text is not cut.
-	largestScore = 100
-	// The most characters in a cached word, which bounds how far it moves the sum.
-	longestCarried = 64
-)
-
-// A carry is the sum of the scores of a text's ids up to some place in the output.
-type carry struct {
-	sum float32
-	ids int
-}
-
-func (m *sentencePieceUnigram) encode(e *encoder, word []byte) {
-	first := len(e.ids)
-	e.lattice32 = m.solve(e, e.lattice32, word, e.carry.sum)
-	e.places = bestPath(e.lattice32, e.places[:0])
-	start, chars := 0, 0
-	for _, end := range slices.Backward(e.places) {
-		for i := start; i < int(end); i += charSize(word[i]) {
-			chars++
-		}
-		// Both paths can be off by one rounding per character and one for a reset,
-		// here and wherever the word comes next.
-		node := e.lattice32[end]
-		if node.id < 0 || chars > longestCarried || node.score-node.runnerUp <= 4*roundingError*float32(chars+1) {
-			e.volatile = true
-		}
-		m.emit(e, first, node.id, word, start, int(end))
-		start, e.carry = int(end), carry{node.score, len(e.ids)}
-	}
-}
-
-// catchUp adds the scores of the ids that came from the cache. Where a reset
-// might fall inside a word, it solves the word again.
-func (m *sentencePieceUnigram) catchUp(e *encoder) {
-	const safe = sentencePieceReset - 2*largestScore*longestCarried
-	ids, sum := e.ids[e.carry.ids:], e.carry.sum
-	var word []byte
-	for k := 0; k < len(ids); {
-		if -safe < sum && sum < safe || k > 0 && !m.beginsWord(e, ids, k) {
-			sum += m.scores[ids[k]]
-			k++
-			continue
-		}
-		for word = word[:0]; k < len(ids) && (len(word) == 0 || !m.beginsWord(e, ids, k)); k++ {
-			piece, _ := e.vocabulary.piece(ids[k])
-			word = append(word, piece...)
-		}
-		if e.lattice32 = m.solve(e, e.lattice32, word, sum); e.lattice32 == nil {
-			return
-		}
-		sum = e.lattice32[len(word)].score
-	}
-	e.carry = carry{sum, len(e.ids)}
-}
-
-func (m *sentencePieceUnigram) beginsWord(e *encoder, ids []int32, k int) bool {
-	previous, _ := e.vocabulary.piece(ids[k-1])
-	piece, _ := e.vocabulary.piece(ids[k])
-	return bytes.HasPrefix(piece, m.space) && !bytes.HasSuffix(previous, m.space)
 }

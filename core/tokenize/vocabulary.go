@@ -8,7 +8,7 @@ import (
 
 const (
 	// MaxPieces is the largest number of pieces in a vocabulary.
-	MaxPieces = 1 << idBits
+	MaxPieces = 1<<idBits - 1
 	// MaxPieceSize is the most bytes in a piece or added token. It bounds the work per byte of text.
 	MaxPieceSize = 1 << 12
 

@@ -28,8 +28,11 @@ _API = (
     "PyLong_AsUnsignedLongLong",
     "PyLong_FromLong",
     "PyList_New",
+    "PyList_Size",
+    "PyList_GetItem",
     "PyList_SetItem",
     "PyUnicode_AsUTF8AndSize",
+    "PyByteArray_FromStringAndSize",
 )
 
 
@@ -87,6 +90,7 @@ class Tokenizer:
         self._handle = Handle(loaded["handle"])
         self._info: dict[str, Any] = loaded["info"]
         self._encode_short = Builtin("bl_python_encode", _API, self._handle)
+        self._encode_few = Builtin("bl_python_encode_batch", _API, self._handle)
 
     @classmethod
     def load(
@@ -216,9 +220,35 @@ class Tokenizer:
         >>> tokenizer.encode_batch(["a rosé"], offsets=True).offsets.tolist()
         [[0, 1], [2, 6]]
         """
+        if type(texts) is list and pairs is None and not (offsets or word_ids or literal):
+            few = self._encode_few
+            block = (few.call or few.bind())(texts, add_special_tokens, False)
+            if block is not None:
+                bounds = np.frombuffer(block, np.int64, len(texts) + 1)
+                return Encoded(np.frombuffer(block, np.int32, -1, bounds.nbytes), bounds)
         seconds = None if pairs is None else text_column(pairs)
         flags = add_special_tokens, offsets, word_ids, literal
         return self._encode(*flags, texts=text_column(texts), seconds=seconds)
+
+    def encode_padded(
+        self, texts: Iterable[str] | Any, *, add_special_tokens: bool = True
+    ) -> dict[str, NDArray[np.int64]]:
+        """Encode texts as one batch for a model: `input_ids` and `attention_mask`.
+
+        Rows are padded to the longest, and none is cut. For windows and labels, use a `Dataset`.
+
+        >>> bl.Tokenizer.bytes().encode_padded(["ab", "c"])["input_ids"].tolist()
+        [[97, 98], [99, 256]]
+        """
+        few = self._encode_few
+        block = (few.call or few.bind())(texts, add_special_tokens, True)
+        if block is None:
+            texts, options = text_column(texts), {"SpecialTokens": bool(add_special_tokens)}
+            arguments = {"texts": texts, "options": options, "pad": True}
+            block = as_array(call("tokenizer.encode", tokenizer=self._handle, **arguments))
+        cells, rows = np.frombuffer(block, np.int64), len(texts)  # type: ignore[arg-type]
+        cells = cells.reshape(2, rows, len(cells) // (2 * rows or 1))
+        return {"input_ids": cells[0], "attention_mask": cells[1]}
 
     def encode_words(
         self,

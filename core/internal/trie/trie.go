@@ -31,6 +31,9 @@ const (
 // Value returns the value of the key that ends at n, or -1.
 func (n Node) Value() int32 { return int32(n>>(labelBits+baseBits)) - 1 }
 
+// Base returns where the children of n are counted from. It is 0 if n has none.
+func (n Node) Base() uint32 { return uint32(n>>labelBits) & (1<<baseBits - 1) }
+
 // A Trie is a double array. Its root is the last cell.
 type Trie []Node
 
@@ -39,7 +42,7 @@ func (t Trie) Root() Node { return t[len(t)-1] }
 
 // Child returns the node that b leads to from n, if there is one.
 func (t Trie) Child(n Node, b byte) (Node, bool) {
-	child := t[uint64(n>>labelBits)&(1<<baseBits-1)+uint64(b)]
+	child := t[n.Base()+uint32(b)]
 	return child, child&(1<<labelBits-1) == Node(b)+1
 }
 

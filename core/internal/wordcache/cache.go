@@ -23,6 +23,8 @@ const (
 	// A table has 1<<level buckets and takes 136 bytes for each: at most 68 MiB.
 	minLevel = 9
 	maxLevel = 19
+	// Below this, most texts touch too few records to pay for a huge page.
+	hugeLevel = 17
 
 	recordSpace = 16  // int32s of records per bucket
 	slabSize    = 512 // int32s that a user takes at a time
@@ -36,6 +38,12 @@ type Cache struct {
 	current  atomic.Pointer[table]
 	replaced sync.Mutex
 }
+
+const (
+	claimBit = 1 << 24
+	// In a key, this says that the value's second half is the place of a record.
+	pointsBit = 1 << 63
+)
 
 // A bucket is one cache line with two short chunks and their ids.
 //
@@ -62,11 +70,15 @@ type table struct {
 
 func newTable(level int) *table {
 	n := 1 << level
+	records := mem.Make[int32]
+	if level < hugeLevel {
+		records = func(n int) []int32 { return make([]int32, n) }
+	}
 	return &table{
 		buckets: mem.Make[bucket](n),
 		shift:   uint(64 - level),
 		slots:   mem.Make[atomic.Uint64](n),
-		records: mem.Make[int32](n * recordSpace),
+		records: records(n * recordSpace),
 	}
 }
 
@@ -135,12 +147,14 @@ func (u *User) copy(old *table) {
 	for i := range old.buckets {
 		b := &old.buckets[i]
 		for j := range b.keys {
-			if high := b.keys[j][1].Load(); high != 0 {
+			if high := b.keys[j][1].Load(); high&pointsBit != 0 {
+				u.record(old.read(b.values[j][1].Load()))
+			} else if high != 0 {
 				u.enter(b.keys[j][0].Load(), high, b.values[j][0].Load(), b.values[j][1].Load())
 			}
 		}
 		if slot := old.slots[i].Load(); slot != 0 {
-			u.Record(old.record(slot))
+			u.record(old.read(slot))
 		}
 	}
 }
@@ -154,12 +168,15 @@ func (u *User) Store(b *Block, i int, ids []int32) {
 			v[j] = uint64(id)
 		}
 		low, high := key(chunk[:inlineBytes+1], len(chunk))
-		if u.enter(low, high, v[0]|1<<24|v[1]<<32, v[2]|v[3]<<32|uint64(len(ids))<<56) {
+		if u.enter(low, high, v[0]|claimBit|v[1]<<32, v[2]|v[3]<<32|uint64(len(ids))<<56) {
 			return
 		}
 	}
-	u.Record(chunk, ids)
+	u.record(chunk, ids)
 }
+
+// Record remembers any values for chunk i, for [User.Recall].
+func (u *User) Record(b *Block, i int, values []int32) { u.record(b.Text(i, i+1), values) }
 
 func (u *User) enter(low, high, first, second uint64) bool {
 	b := &u.table.buckets[mix(low, high)>>u.table.shift]
@@ -181,8 +198,8 @@ func (u *User) enter(low, high, first, second uint64) bool {
 // maxProbes bounds a search among the slots, whatever the text.
 const maxProbes = 16
 
-// Record remembers any values for a chunk, for [User.Recall], if there is room.
-func (u *User) Record(chunk []byte, values []int32) {
+// record writes a record, if there is room, and points to it from a bucket or else a slot.
+func (u *User) record(chunk []byte, values []int32) {
 	t := u.table
 	head := 1 + (len(chunk)+3)/4
 	size := head + len(values)
@@ -196,34 +213,54 @@ func (u *User) Record(chunk []byte, values []int32) {
 		}
 		u.slab, u.slabEnd = end-slabSize, end
 	}
-	record := t.records[u.slab:][:size]
+	record, place := t.records[u.slab:][:size], uint64(u.slab+1)
+	u.slab += size
 	record[0] = int32(len(chunk) | len(values)<<8)
 	copy(mem.Cast[byte](record[1:]), chunk)
 	copy(record[head:], values)
+	if len(chunk) <= inlineBytes {
+		var padded [inlineBytes + 1]byte
+		if low, high := key(padded[:], copy(padded[:], chunk)); u.enter(low, high|pointsBit, claimBit, place) {
+			return
+		}
+	}
 	h := xxh3.Hash(chunk)
 	for i := range uint64(maxProbes) {
 		slot := &t.slots[(h+i)&uint64(len(t.slots)-1)]
-		if slot.Load() == 0 && slot.CompareAndSwap(0, h>>32<<32|uint64(u.slab+1)) {
-			u.slab += size
+		if slot.Load() == 0 && slot.CompareAndSwap(0, h>>32<<32|place) {
 			u.slotsUsed++
 			return
 		}
 	}
 }
 
-// Recall returns what was recorded for a chunk. The values must not be changed.
-func (u *User) Recall(chunk []byte) ([]int32, bool) {
+// Recall returns what was recorded for chunk i. The values must not be changed.
+func (u *User) Recall(b *Block, i int) ([]int32, bool) {
+	t, chunk := u.table, b.Text(i, i+1)
 	if len(chunk) > MaxChunk {
 		return nil, false
 	}
-	t, h := u.table, xxh3.Hash(chunk)
+	if len(chunk) <= inlineBytes {
+		low, high := key(chunk[:inlineBytes+1], len(chunk))
+		bucket := &t.buckets[b.buckets[i]]
+		for j := range bucket.keys {
+			switch found := bucket.keys[j][1].Load(); {
+			case found == 0:
+				return nil, false
+			case found == high|pointsBit && bucket.keys[j][0].Load() == low:
+				_, values := t.read(bucket.values[j][1].Load())
+				return values, true
+			}
+		}
+	}
+	h := xxh3.Hash(chunk)
 	for i := range uint64(maxProbes) {
 		slot := t.slots[(h+i)&uint64(len(t.slots)-1)].Load()
 		if slot == 0 {
 			break
 		}
 		if slot>>32 == h>>32 {
-			if text, values := t.record(slot); string(text) == string(chunk) {
+			if text, values := t.read(slot); string(text) == string(chunk) {
 				return values, true
 			}
 		}
@@ -231,8 +268,9 @@ func (u *User) Recall(chunk []byte) ([]int32, bool) {
 	return nil, false
 }
 
-func (t *table) record(slot uint64) (chunk []byte, values []int32) {
-	record := t.records[slot&math.MaxUint32-1:]
+// read returns the record whose place, plus one, is in the low half of pointer.
+func (t *table) read(pointer uint64) (chunk []byte, values []int32) {
+	record := t.records[pointer&math.MaxUint32-1:]
 	size, n := record[0]&0xFF, record[0]>>8
 	head := 1 + (size+3)/4
 	return mem.Cast[byte](record[1:head])[:size], record[head : head+n]
