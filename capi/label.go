@@ -8,11 +8,11 @@ import (
 func init() {
 	restorable[label.Labels]()
 	slow("labels.fit", func(c *call, a struct {
-		Corpus ref[*corpus.Corpus]
+		Corpus ref[corpus.Blocks]
 		Sets   []label.Set
 	},
 	) (any, error) {
-		return c.labels(label.Fit(c, a.Corpus.value, a.Sets))
+		return c.labels(label.Fit(c, a.Corpus.value.Blocks(c), a.Sets))
 	})
 	quick("labels.new", func(c *call, a struct{ Sets []label.Set }) (any, error) {
 		return c.labels(label.New(a.Sets))

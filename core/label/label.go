@@ -1,4 +1,7 @@
-// Package label turns a corpus's annotations into class ids.
+// Package label turns a corpus's annotations into class ids, and guessed ids back into annotations.
+//
+// Each kind of label is a [codec] between an [Annotation], which is what files
+// hold, and the names of classes. Numbering those names is the same for all kinds.
 package label
 
 import (
@@ -7,7 +10,7 @@ import (
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/work"
+	"github.com/batchloom/batchloom/core/label/tagging"
 )
 
 // Ignore marks a cell with no label. PyTorch's losses skip it.
@@ -16,20 +19,14 @@ const Ignore = -100
 // Unknown is the last class of an open set, for values that training never had.
 const Unknown = "<unknown>"
 
-// A Spec says how one label set is read from a corpus.
-type Spec struct {
-	Kind  string `json:"kind"` // empty lets the field's values decide
-	Field string `json:"field,omitempty"`
-
-	// Unknown reserves the class [Unknown]. Unset, only open sets have it.
-	Unknown *bool `json:"unknown,omitempty"`
-}
-
 // A Set is a named kind of label with its classes, numbered from 0.
 type Set struct {
 	Name    string   `json:"name"` // its key in a batch
 	Spec    Spec     `json:"spec"`
 	Classes []string `json:"classes"`
+
+	// Found is the scheme of the tags that the set was fitted on.
+	Found tagging.Scheme `json:"found,omitempty"`
 }
 
 // Labels is a list of label sets. It never changes once made.
@@ -55,84 +52,110 @@ type Key struct {
 	Layout Layout `json:"layout"`
 }
 
-// A Target is one array of labels for a whole corpus, before tokenization.
-type Target struct {
+// An Output is one array that a model predicts.
+type Output struct {
 	Key
-
-	// Values holds an id for each word (FirstPiece, Word) or each example
-	// (Example), or the bits of each example's float32 (Number).
-	Values []int32
-
-	// Later, if set for FirstPiece, labels every piece: a word of class c
-	// has Later[c] on the pieces after its first.
-	Later []int32
-
-	// Place serves the layout Piece. It fills ids with a label for each piece of
-	// an example, given each piece's start and end in code points. It may be
-	// called concurrently.
-	Place func(example int, offsets, ids []int32) ([]fault.Note, error)
-
-	// Linked labels point at other words, so an example can be neither split nor cut.
-	Linked bool
-
-	Notes []fault.Note
+	Set   int  `json:"-"`
+	Arcs  bool `json:"arcs"` // its values are heads, not the set's classes
+	Depth int  `json:"-"`    // how many guesses its decoder can use for each value
 }
 
-// Fit learns the classes of each set that has none.
-func Fit(ctx context.Context, c *corpus.Corpus, sets []Set) (*Labels, error) {
-	sets = slices.Clone(sets)
-	columns, err := c.Columns(ctx, fields(sets)...)
-	if err != nil {
-		return nil, err
+// MaxDepth is the greatest [Output.Depth].
+const MaxDepth = 3
+
+// Outputs lists the arrays that a model predicts for a corpus, which need not be annotated.
+func (l *Labels) Outputs(ctx context.Context, c *corpus.Corpus) ([]Output, error) {
+	var outputs []Output
+	for i := range l.Sets {
+		set := &l.Sets[i]
+		output := Output{Key: Key{set.Name, FirstPiece}, Set: i, Depth: 1}
+		switch set.Spec.Kind {
+		case Column:
+			perWord, err := l.job(ctx, c, i).labelsWords()
+			if err != nil {
+				return nil, err
+			}
+			if !perWord {
+				output.Layout = Example
+			}
+		case Numeric:
+			output.Layout = Number
+		case Spans:
+			output.Layout = Piece
+		case RelativePosition, RelativePOS:
+			output.Depth = MaxDepth
+		case Heads:
+			outputs = append(outputs, Output{Key{set.Name, Word}, i, true, 1})
+			output.Key, output.Depth = Key{set.RelationsName(), Word}, 2
+		}
+		outputs = append(outputs, output)
 	}
-	for i := range sets {
-		sets[i].Classes = fitColumn(sets[i].Spec, columns[i])
-	}
-	return New(sets)
+	return outputs, nil
 }
+
+// RelationsName is the key of the relations in a set of dependencies.
+func (s *Set) RelationsName() string { return s.Name + "_relations" }
 
 // New makes labels from sets whose classes are given.
 func New(sets []Set) (*Labels, error) {
-	if len(sets) == 0 {
-		return nil, fault.Argumentf("there are no label sets; name a field, as in Labels.fit(corpus, \"upos\")")
-	}
 	sets = slices.Clone(sets)
 	for i := range sets {
 		set := &sets[i]
 		if set.Spec.Kind == "" {
-			set.Spec.Kind = "column"
+			if set.Spec.Kind = Column; areTags(set.Classes) {
+				set.Spec.Kind = Tags
+			}
 		}
-		switch {
-		case set.Spec.Kind != "column":
-			return nil, fault.Argumentf("unknown kind of label %s", fault.Quote(set.Spec.Kind))
-		case slices.ContainsFunc(sets[:i], func(other Set) bool { return other.Name == set.Name }):
-			return nil, fault.Argumentf("two label sets are named %s", fault.Quote(set.Name))
-		case len(set.ids()) < len(set.Classes):
-			return nil, fault.Argumentf("the classes of %s are not distinct", fault.Quote(set.Name))
+		if set.Spec.marksSpans() && set.Spec.Scheme == "" {
+			set.Spec.Scheme = schemeOfClasses(set.Classes)
+		}
+	}
+	if err := checkSpecs(sets); err != nil {
+		return nil, err
+	}
+	for i := range sets {
+		if err := sets[i].checkClasses(); err != nil {
+			return nil, err
 		}
 	}
 	return &Labels{Sets: sets}, nil
 }
 
-// Encode numbers a corpus's annotations.
-func (l *Labels) Encode(ctx context.Context, c *corpus.Corpus) ([]Target, error) {
-	columns, err := c.Columns(ctx, fields(l.Sets)...)
-	if err != nil {
-		return nil, err
+func checkSpecs(sets []Set) error {
+	if len(sets) == 0 {
+		return fault.Argumentf("there are no label sets; name a field, as in Labels.fit(corpus, \"upos\")")
 	}
-	targets := make([]Target, len(l.Sets))
-	return targets, work.Each(ctx, len(targets), func(_, i int) (err error) {
-		targets[i], err = encodeColumn(ctx, &l.Sets[i], c, columns[i])
-		return err
-	})
+	var names []string
+	for i := range sets {
+		if err := sets[i].Spec.check(); err != nil {
+			return err
+		}
+		if names = append(names, sets[i].Name); sets[i].Spec.IsTree() {
+			names = append(names, sets[i].RelationsName())
+		}
+	}
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return fault.Argumentf("two label sets would use the name %s; rename one", fault.Quote(name))
+		}
+	}
+	return nil
 }
 
-func fields(sets []Set) []string {
-	names := make([]string, len(sets))
-	for i, set := range sets {
-		names[i] = set.Spec.Field
+func (s *Set) checkClasses() error {
+	if len(s.ids()) < len(s.Classes) {
+		return fault.Argumentf("the classes of %s are not distinct", fault.Quote(s.Name))
 	}
-	return names
+	for _, class := range s.Classes {
+		if class != Unknown && !codecs[s.Spec.Kind].accepts(&s.Spec, class) {
+			return fault.Argumentf("%s cannot be a class of %s; give classes of the form that fitting %s makes",
+				fault.Quote(class), fault.Quote(s.Name), s.Spec.describe())
+		}
+	}
+	if s.Found != "" && !slices.Contains(tagging.Schemes, s.Found) {
+		return fault.Argumentf("there is no scheme %s", fault.Quote(string(s.Found)))
+	}
+	return nil
 }
 
 func (s *Set) ids() map[string]int32 {

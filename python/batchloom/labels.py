@@ -40,6 +40,12 @@ class LabelSet:
         """The reverse of `id2label`."""
         return {name: i for i, name in enumerate(self.classes)}
 
+    @property
+    def scheme(self) -> str | None:
+        """For span tags, the scheme that was found in the corpus, such as "IOB1"."""
+        found: str | None = self._described.get("found")
+        return found
+
     def __len__(self) -> int:
         return len(self._described["classes"] or ())
 
@@ -66,6 +72,7 @@ class Labels(Mapping[str, LabelSet]):
     def fit(cls, corpus: Source, spec: Spec | None = None, /, **named: Spec) -> Labels:
         """Learn the classes from a corpus. A spec is a field's name or one of `encoders`.
 
+        A field's name means `Tags` or `Spans` if it holds those, and otherwise `Column`.
         A spec without a name gets the key `labels`, as `transformers` models expect.
 
         >>> list(bl.Labels.fit("train.conllu", "upos"))

@@ -1,0 +1,121 @@
+package label
+
+import (
+	"encoding/binary"
+
+	"github.com/batchloom/batchloom/core/internal/intern"
+	"github.com/batchloom/batchloom/core/internal/mem"
+	"github.com/batchloom/batchloom/core/label/tagging"
+)
+
+// An Annotation is what a corpus or a model says for one label set. Each kind fills some fields.
+type Annotation struct {
+	Values   *Values   // classes, lemmas, tags or relations
+	Heads    []int32   // per word, negative where there is none
+	Numbers  []float32 // per example, NaN where there is none
+	Entities *Entities
+	Repairs  []Repair
+}
+
+// Blank is the value of what is not annotated or not predicted. No text can be it, as it is not UTF-8.
+const Blank = "\xff"
+
+// Values holds a string for each word or each example.
+type Values struct {
+	PerWord bool
+	Names   []string // not always distinct, nor all in use
+	Codes   []uint32
+}
+
+// Shown returns the names as files have them, with _ for [Blank].
+func (v *Values) Shown() []string {
+	return v.renamed(func(name string) string { return name }, "_").Names
+}
+
+// Show returns the value of word or example i as files have it.
+func (v *Values) Show(i int) string {
+	if name := v.Names[v.Codes[i]]; name != Blank {
+		return name
+	}
+	return "_"
+}
+
+// renamed changes every name, and keeps the codes.
+func (v *Values) renamed(rename func(string) string, blank string) *Values {
+	names := make([]string, len(v.Names))
+	for code, name := range v.Names {
+		if names[code] = blank; name != Blank {
+			names[code] = rename(name)
+		}
+	}
+	return &Values{v.PerWord, names, v.Codes}
+}
+
+// Entities holds each example's spans, by rising start: of words, or of code points in raw text.
+type Entities struct {
+	Types  []string
+	Spans  []tagging.Span
+	Bounds []int // example i has Spans[Bounds[i]:Bounds[i+1]]
+}
+
+// Of returns an example's spans.
+func (e *Entities) Of(example int) []tagging.Span {
+	return e.Spans[e.Bounds[example]:e.Bounds[example+1]]
+}
+
+// A Repair is a change that made an annotation valid.
+type Repair struct {
+	At    int // the word among all words, or the example in raw text
+	Cause string
+}
+
+// A Guess is a class or a head with its score, or a number as a score alone.
+type Guess struct {
+	ID    int32 // [Ignore] if there is no guess
+	Score float32
+}
+
+// Guesses is what a model predicted for one [Output], over a whole corpus.
+type Guesses struct {
+	Depth int
+	Items []Guess // Depth for each word, piece or example, the best first
+
+	// Where raw text is labelled, example i has the pieces or words Bounds[i]
+	// to Bounds[i+1], each with a start and an end in code points.
+	Bounds  []int
+	Offsets []int32
+}
+
+func (g *Guesses) at(i int) []Guess { return g.Items[i*g.Depth:][:g.Depth] }
+
+// values names each best guess. Nobody wants [Unknown] in a file, so it is no prediction.
+func (g *Guesses) values(classes []string, perWord bool) *Values {
+	v := &Values{perWord, []string{Blank}, mem.Make[uint32](len(g.Items) / g.Depth)}
+	for _, class := range classes {
+		if class == Unknown {
+			class = Blank
+		}
+		v.Names = append(v.Names, class)
+	}
+	for i := range v.Codes {
+		v.Codes[i] = uint32(max(g.Items[i*g.Depth].ID+1, 0))
+	}
+	return v
+}
+
+// tuples numbers combinations of codes, so that each is worked on once.
+type tuples struct {
+	table intern.Table
+	list  [][3]uint32
+}
+
+func (t *tuples) add(a, b, c uint32) uint32 {
+	var key [16]byte
+	binary.LittleEndian.PutUint64(key[:], uint64(a)|uint64(b)<<32)
+	binary.LittleEndian.PutUint64(key[8:], uint64(c))
+	code := t.table.Add(key[:12])
+	if int(code) == len(t.list) {
+		t.list = append(t.list, [3]uint32{a, b, c})
+	}
+	return code
+}

@@ -1,0 +1,254 @@
+package label
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/intern"
+	"github.com/batchloom/batchloom/core/label/tree"
+)
+
+// relativeCodec makes classes of a relation and the way to its head: so many
+// words to the right or left, counting all words or only those with the head's tag.
+//
+//	The/DET cat/NOUN sleeps/VERB
+//	det/1       nsubj/1       root/-3
+//	det/NOUN/1  nsubj/VERB/1  root/ROOT/-1
+type relativeCodec struct{}
+
+// rootTag is the tag of the root, which stands before the first word.
+const rootTag = "ROOT"
+
+type arc struct {
+	relation, tag string
+	steps         int32
+}
+
+func parseArc(spec *Spec, class string) (a arc, ok bool) {
+	slash := strings.LastIndexByte(class, '/')
+	steps, err := strconv.ParseInt(class[slash+1:], 10, 32)
+	a.relation, a.steps, ok = class[:max(slash, 0)], int32(steps), err == nil && slash >= 0
+	if ok && spec.Kind == RelativePOS {
+		a.relation, a.tag, ok = strings.Cut(a.relation, "/")
+	}
+	return a, ok
+}
+
+func (relativeCodec) accepts(spec *Spec, class string) bool {
+	_, ok := parseArc(spec, class)
+	return ok
+}
+
+func (relativeCodec) read(j *job) (*Annotation, error) { return headsCodec{}.read(j) }
+
+// A tagIndex finds the words of a sentence by their tag. Position 0 is the root.
+type tagIndex struct {
+	table intern.Table
+	codes []uint32 // per word of the corpus
+	ids   []uint32 // by code: the number of the tag in the table, where the root's is 0
+
+	// For the current sentence.
+	tags   []uint32  // by position
+	ranks  []int32   // by position: how many earlier ones have its tag
+	places [][]int32 // by tag: its positions
+}
+
+// tagIndex indexes the tags that the set counts by: those of the label set for
+// their field if there is one, predicted when decoding, and else the corpus's.
+func (j *job) tagIndex() (*tagIndex, error) {
+	if j.Spec.Kind != RelativePOS {
+		return nil, nil
+	}
+	tagger := slices.IndexFunc(j.labels.Sets, func(s Set) bool { return s.Spec.Kind == Column && s.Spec.Field == j.Spec.Tags })
+	var tags *Values
+	var err error
+	switch {
+	case j.decoded != nil && tagger >= 0 && j.decoded[tagger] == nil:
+		err = j.errorf("needs predicted tags; add the output for %s too", fault.Quote(j.labels.Sets[tagger].Name))
+	case j.decoded != nil && tagger >= 0:
+		tags = j.decoded[tagger].Values
+	case j.decoded != nil && !j.corpus.Has(j.Spec.Tags):
+		err = j.errorf("needs tags, and the corpus has no field %s; add it, or predict it as a label set", fault.Quote(j.Spec.Tags))
+	default:
+		if tags, err = j.wordField(j.Spec.Tags); err == nil && tagger >= 0 {
+			tags = tags.renamed(j.labels.Sets[tagger].Spec.rename, Blank)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	x := &tagIndex{codes: tags.Codes}
+	x.table.AddString(rootTag)
+	for _, name := range tags.Shown() {
+		x.ids = append(x.ids, x.table.AddString(name))
+	}
+	x.places = make([][]int32, x.table.Len())
+	return x, nil
+}
+
+func (x *tagIndex) load(first, end int) {
+	for _, tag := range x.tags {
+		x.places[tag] = x.places[tag][:0]
+	}
+	x.tags, x.ranks, x.places[0] = append(x.tags[:0], 0), append(x.ranks[:0], 0), append(x.places[0], 0)
+	for i, code := range x.codes[first:end] {
+		tag := x.ids[code]
+		x.tags, x.ranks = append(x.tags, tag), append(x.ranks, int32(len(x.places[tag])))
+		x.places[tag] = append(x.places[tag], int32(i+1))
+	}
+}
+
+// origin returns the rank among a tag's positions from which a word counts its steps in a direction.
+func (x *tagIndex) origin(word int32, tag uint32, rightwards bool) int {
+	rank, own := slices.BinarySearch(x.places[tag], word)
+	if rightwards && !own {
+		rank--
+	}
+	return rank
+}
+
+func (relativeCodec) classify(j *job) (*Values, error) {
+	gold, err := headsCodec{}.read(j)
+	if err != nil {
+		return nil, err
+	}
+	x, err := j.tagIndex()
+	if err != nil {
+		return nil, err
+	}
+	j.noteRoots(gold.Heads)
+	const none = math.MaxUint32
+	var arcs tuples
+	relations, codes := gold.Values, make([]uint32, len(gold.Heads))
+	err = j.each(j.corpus.WordBounds(), func(_, first, end int) error {
+		if x != nil {
+			x.load(first, end)
+		}
+		for i, head := range gold.Heads[first:end] {
+			word, relation := int32(i+1), relations.Codes[first+i]
+			tag, steps := uint32(0), head-word
+			if head < 0 {
+				relation, steps = none, 0
+			} else if x != nil {
+				tag = x.tags[head]
+				steps = x.ranks[head] - int32(x.origin(word, tag, head > word))
+			}
+			codes[first+i] = arcs.add(relation, tag, uint32(steps))
+		}
+		return nil
+	})
+	values := &Values{true, make([]string, len(arcs.list)), codes}
+	for code, a := range arcs.list {
+		if values.Names[code] = Blank; a[0] == none || relations.Names[a[0]] == Blank {
+			continue
+		}
+		name := relations.Names[a[0]]
+		if x != nil {
+			if strings.Contains(name, "/") {
+				return nil, j.corpus.LocateWord(slices.Index(codes, uint32(code))).Errorf(
+					"the relation %s has a slash, which separates the parts of a class; rename it with mapping=", fault.Quote(name))
+			}
+			name += "/" + x.table.Value(a[1])
+		}
+		values.Names[code] = name + "/" + strconv.Itoa(int(int32(a[2])))
+	}
+	return values, err
+}
+
+// A resolver finds the head that a class points to.
+type resolver struct {
+	index *tagIndex // nil for relative position
+	steps []int32   // by class; 0 leads nowhere
+	tags  []uint32  // by class
+}
+
+// head returns a position in a sentence of n words, or [tree.Lost].
+func (r *resolver) head(word int32, n int, guess Guess) int32 {
+	if guess.ID == Ignore || r.steps[guess.ID] == 0 {
+		return tree.Lost
+	}
+	steps := int(r.steps[guess.ID])
+	if r.index == nil {
+		if head := int(word) + steps; head >= 0 && head <= n {
+			return int32(head)
+		}
+	} else if tag := r.tags[guess.ID]; int(tag) < len(r.index.places) {
+		places := r.index.places[tag]
+		if rank := r.index.origin(word, tag, steps > 0) + steps; rank >= 0 && rank < len(places) {
+			return places[rank]
+		}
+	}
+	return tree.Lost
+}
+
+// likeliestRoot returns the word that most probably is the root by any of its guesses, or 0.
+func (r *resolver) likeliestRoot(g *Guesses, first, end int) (root int32) {
+	best := 0.0
+	for word := int32(1); int(word) <= end-first; word++ {
+		guesses := g.at(first + int(word) - 1)
+		k := slices.IndexFunc(guesses, func(guess Guess) bool { return r.head(word, end-first, guess) == 0 })
+		if k < 0 {
+			continue
+		}
+		odds := 0.0
+		for _, guess := range guesses {
+			if guess.ID != Ignore {
+				odds += math.Exp(float64(guess.Score - guesses[k].Score))
+			}
+		}
+		if 1/odds >= best {
+			root, best = word, 1/odds
+		}
+	}
+	return root
+}
+
+func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error) {
+	x, err := j.tagIndex()
+	if err != nil {
+		return nil, err
+	}
+	r := resolver{index: x}
+	relations := slices.Clone(j.Classes)
+	for class, name := range j.Classes {
+		a, ok := parseArc(&j.Spec, name)
+		if r.steps = append(r.steps, a.steps); ok {
+			relations[class] = a.relation
+		}
+		if x != nil {
+			r.tags = append(r.tags, x.table.AddString(a.tag))
+		}
+	}
+	g := guesses[j.Name]
+	t := j.newTrees(relations, len(g.Items)/g.Depth)
+	var chosen []int
+	return t.Annotation, j.each(j.corpus.WordBounds(), func(_, first, end int) error {
+		if chosen = chosen[:0]; x != nil {
+			x.load(first, end)
+		}
+		for word := first; word < end; word++ {
+			options, choice := g.at(word), 0
+			t.Heads[word] = tree.Blank
+			for k := 0; k < len(options) && options[k].ID != Ignore && t.Heads[word] < 0; k++ {
+				if t.Heads[word] = r.head(int32(word-first+1), end-first, options[k]); t.Heads[word] >= 0 {
+					choice = k
+				}
+			}
+			if chosen = append(chosen, choice); choice > 0 {
+				t.Repairs = append(t.Repairs, Repair{word, "the best class points at no word"})
+			}
+		}
+		var spare int32
+		if !slices.Contains(t.Heads[first:end], 0) {
+			spare = r.likeliestRoot(g, first, end)
+		}
+		t.repairHeads(first, end, spare)
+		for i, choice := range chosen {
+			t.relate(first+i, g.at(first+i), choice)
+		}
+		return nil
+	})
+}
