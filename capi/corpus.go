@@ -6,7 +6,17 @@ import (
 
 func init() {
 	restorable[corpus.Corpus]()
+	restorable[corpus.Stream]()
+	slow("corpus.expand", func(c *call, a struct {
+		Path      string
+		AnySuffix bool `json:"any_suffix"`
+	},
+	) (any, error) {
+		return corpus.Expand(c, a.Path, a.AnySuffix)
+	})
 	slow("corpus.read", readCorpus)
+	slow("corpus.open", openStream)
+	slow("corpus.from_fields", fromFields)
 	slow("corpus.from_words", func(c *call, a struct {
 		Words  span[string]
 		Counts span[int]
@@ -26,7 +36,7 @@ func (c *call) corpus(made *corpus.Corpus, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"handle": c.keep(made), "examples": made.Len(), "fields": made.Fields()}, nil
+	return map[string]any{"handle": c.keep(made), "examples": made.Len(), "fields": made.Fields(), "format": made.Format()}, nil
 }
 
 func readCorpus(c *call, a struct {
@@ -46,19 +56,80 @@ func readCorpus(c *call, a struct {
 	return c.corpus(corpus.Read(c, sources, a.Options))
 }
 
-func withColumn(c *call, a struct {
-	Corpus ref[*corpus.Corpus]
-	Name   string
-	Syntax corpus.Syntax
-	Values span[string]
-	Counts *span[int] // null for a value per example
+func openStream(c *call, a struct {
+	corpus.Options
+	Paths []string
 },
 ) (any, error) {
-	var counts []int
-	if a.Counts != nil {
-		counts = append([]int{}, *a.Counts...)
+	stream, err := corpus.Open(c, a.Paths, a.Options)
+	if err != nil {
+		return nil, err
 	}
-	return c.corpus(a.Corpus.value.WithField(c, corpus.Field{Name: a.Name, Syntax: a.Syntax, Values: a.Values, Counts: counts}))
+	return c.stream(stream), nil
+}
+
+// stream describes a new stream to the caller.
+func (c *call) stream(made *corpus.Stream) any {
+	return map[string]any{"handle": c.keep(made), "fields": made.Fields(), "format": made.Format()}
+}
+
+// A givenField is a corpus.Field in the caller's memory.
+type givenField struct {
+	Name    string
+	Syntax  corpus.Syntax
+	Values  span[string]
+	Codes   *span[uint32]
+	Counts  *span[int]
+	Nulls   []int
+	Classes []string
+}
+
+func (g givenField) field() corpus.Field {
+	f := corpus.Field{Name: g.Name, Syntax: g.Syntax, Values: g.Values, Nulls: g.Nulls, Classes: g.Classes}
+	if g.Codes != nil {
+		f.Codes = append([]uint32{}, *g.Codes...)
+	}
+	if g.Counts != nil {
+		f.Counts = append([]int{}, *g.Counts...)
+	}
+	return f
+}
+
+func fromFields(c *call, a struct {
+	corpus.Options
+	Fields  []givenField
+	Origins []corpus.Origin
+},
+) (any, error) {
+	fields := make([]corpus.Field, len(a.Fields))
+	for i, given := range a.Fields {
+		fields[i] = given.field()
+	}
+	return c.corpus(corpus.FromFields(c, fields, a.Origins, a.Options))
+}
+
+func withColumn(c *call, a struct {
+	Corpus ref[*corpus.Corpus]
+	Field  givenField
+},
+) (any, error) {
+	return c.corpus(a.Corpus.value.WithField(c, a.Field.field()))
+}
+
+// describeEdit gives the caller a field's values: a dictionary with codes, or spans.
+func (c *call) describeEdit(from *corpus.Corpus, e corpus.Edit) map[string]any {
+	if e.Column == nil {
+		spans := make([][3]any, len(e.Spans))
+		for i, span := range e.Spans {
+			spans[i] = [3]any{span.Start, span.End, span.Label}
+		}
+		return map[string]any{"name": e.Field, "spans": spans, "bounds": share(c, e.SpanBounds)}
+	}
+	result := map[string]any{"name": e.Field, "values": e.Column.Values, "codes": share(c, e.Column.Codes), "bounds": nil}
+	if e.Column.PerWord {
+		result["bounds"] = share(c, from.WordBounds())
+	}
+	return result
 }
 
 func readColumn(c *call, a struct {
@@ -66,13 +137,15 @@ func readColumn(c *call, a struct {
 	Name   string
 },
 ) (any, error) {
-	column, err := a.Corpus.value.Column(c, a.Name)
+	from, e := a.Corpus.value, corpus.Edit{Field: a.Name}
+	var err error
+	if from.IsSpans(a.Name) {
+		e.Spans, e.SpanBounds, err = from.Spans(c, a.Name)
+	} else {
+		e.Column, err = from.Column(c, a.Name)
+	}
 	if err != nil {
 		return nil, err
 	}
-	result := map[string]any{"values": column.Values, "codes": share(c, column.Codes), "bounds": nil}
-	if column.PerWord {
-		result["bounds"] = share(c, a.Corpus.value.WordBounds())
-	}
-	return result, nil
+	return c.describeEdit(from, e), nil
 }

@@ -13,8 +13,6 @@ import (
 // MaxWords is the most words that a sentence in a file may have.
 const MaxWords = 10_000_000
 
-const byteOrderMark = "\uFEFF"
-
 var (
 	standardColumns = []string{"id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"}
 
@@ -22,25 +20,25 @@ var (
 	optionalColumns = []string{"lemma", "upos", "xpos", "head", "deprel"}
 )
 
-// addCoNLLU adds a file with the standard columns, or with those that CoNLL-U Plus declares.
-func (t *table) addCoNLLU(path, origin string, data []byte) error {
-	f := file{path: path, origin: origin, data: data, layout: layout{CoNLLU, standardColumns, '\t'}}
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+// settleCoNLLU takes the standard columns, or those that the caller or CoNLL-U Plus declares.
+func (s *sample) settleCoNLLU(l *layout) error {
+	if l.separator, l.columns = '\t', s.Columns; l.columns != nil {
+		return nil
+	}
+	l.columns = standardColumns
+	for at := 0; at < len(s.data); at = afterLine(s.data, at) {
+		line := lineAt(s.data, at).of(s.data)
 		if columns := declaredColumns(line); columns != nil {
-			if len(columns) == 0 || len(slices.Compact(slices.Sorted(slices.Values(columns)))) < len(columns) {
-				return fault.Position{Path: path, Line: number}.Errorf("global.columns must name each column once")
+			if l.columns = columns; len(columns) == 0 || repeated(columns) != "" {
+				return s.at(at).Errorf("global.columns must name each column once")
 			}
-			f.columns = columns
 			break
 		}
 		if !isBlank(line) && line[0] != '#' {
 			break
 		}
 	}
-	return t.addFile(f)
+	return nil
 }
 
 // declaredColumns returns the names in a `# global.columns` line, in lower case, or else nil.
@@ -57,12 +55,13 @@ func parseComment(line []byte) (key, value []byte, ok bool) {
 	return bytes.Trim(key, " \t"), bytes.Trim(value, " \t\r\n"), isComment && ok
 }
 
-// A conlluParser validates and indexes one part after another.
-type conlluParser struct {
+// A tableParser validates and indexes one part after another.
+type tableParser struct {
 	*part
-	path     string
-	data     []byte
-	columns  []string
+	path string
+	data []byte
+	layout
+	cells    []extent
 	id, head int    // their columns, or -1
 	line     uint32 // the current one, counted from the start of the part
 	pending
@@ -76,16 +75,22 @@ type pending struct {
 	emptyNodes           int // after the last word
 	highestHead, covered int // the highest head, and the last word of a multiword token
 	headLine, tokenLine  uint32
+	firstID, lastID      []byte // in a column file
 	failure              error
 }
 
 // parse fills p. With skipMalformed it returns notes on bad sentences instead of an error.
-func (c *conlluParser) parse(t *table, p *part, skipMalformed bool) (notes []fault.Note, err error) {
+func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []fault.Note, err error) {
 	f := &t.files[p.file]
-	c.part, c.path, c.data, c.columns, c.line, c.pending = p, f.path, t.data(p), f.columns, 0, pending{}
+	c.part, c.path, c.data, c.layout, c.line, c.pending = p, f.path, t.data(p), f.layout, 0, pending{}
 	c.id, c.head = slices.Index(f.columns, "id"), slices.Index(f.columns, "head")
+	if f.format == Columns {
+		if c.id, c.head = -1, -1; f.columns[0] == "id" || f.columns[0] == "ID" {
+			c.id = 0
+		}
+	}
 	p.sentences = make([]sentence, 0, cap(p.rows)/12)
-	clean := isClean(c.data)
+	clean := c.isClean(c.data)
 
 	finish := func(next uint32) error {
 		err := c.endSentence(next)
@@ -117,7 +122,7 @@ func (c *conlluParser) parse(t *table, p *part, skipMalformed bool) (notes []fau
 
 // addUsualWord is the fast path of addLine, for a short, valid word in the
 // standard columns whose id and head are below 100. It declines anything else.
-func (c *conlluParser) addUsualWord(line *scan.Line) bool {
+func (c *tableParser) addUsualWord(line *scan.Line) bool {
 	if c.id != 0 || c.head != 6 || int(line.Tabs)+1 != len(c.columns) || line.Tabs < scan.Cells ||
 		line.Hollow != 0 || line.End-line.Start >= far {
 		return false
@@ -138,7 +143,7 @@ func twoDigits(text []byte) (n int, ok bool) {
 	return last + first*10*(len(text)-1), len(text) <= 2 && first <= 9 && last <= 9
 }
 
-func (c *conlluParser) addWord(r row, head int) {
+func (c *tableParser) addWord(r row, head int) {
 	c.rows = append(c.rows, r)
 	c.words++
 	c.emptyNodes = 0
@@ -151,35 +156,37 @@ func (c *conlluParser) addWord(r row, head int) {
 
 // addLine takes any line, and reports whether it is blank. A sentence's first
 // fault is kept until its end.
-func (c *conlluParser) addLine(line *scan.Line, clean bool) (blank bool) {
+func (c *tableParser) addLine(line *scan.Line, clean bool) (blank bool) {
 	text := c.data[line.Start:line.End]
 	start := line.Start
 	// Files that were joined together have byte-order marks in the middle too.
 	if c.words == 0 && bytes.HasPrefix(text, []byte(byteOrderMark)) {
 		text, start = text[len(byteOrderMark):], start+uint32(len(byteOrderMark))
 	}
-	if len(text) == 0 || text[0] <= ' ' && isBlank(text) {
+	if len(text) == 0 || text[0] <= ' ' && isBlank(text) || c.format == Columns && isDocumentStart(text) {
 		return true
 	}
 	if text[len(text)-1] == '\r' {
 		text = bytes.TrimRight(text, "\r")
 	}
 	if c.failure == nil && (!clean || len(text) > MaxLine) {
-		c.failure = checkText(text, c.at(c.line))
+		c.failure = c.checkLine(text, c.at(c.line))
 	}
 	if c.failure != nil {
 		return false
 	}
-	// Without an id column, a word such as "#oslo" can start a line.
-	if complete := int(line.Tabs)+1 == len(c.columns); text[0] == '#' && (c.id == 0 || !complete || line.Tabs == 0) {
+	switch {
+	case c.format == Columns:
+		c.failure = c.addColumnLine(text, start)
+	case c.isComment(text):
 		c.failure = c.checkComment(text)
-	} else {
+	default:
 		c.failure = c.addRow(text, start, int(line.Tabs)+1)
 	}
 	return false
 }
 
-func (c *conlluParser) checkComment(text []byte) error {
+func (c *tableParser) checkComment(text []byte) error {
 	if len(text) < 3 || text[1] != 'g' && text[2] != 'g' {
 		return nil
 	}
@@ -189,7 +196,7 @@ func (c *conlluParser) checkComment(text []byte) error {
 	return nil
 }
 
-func (c *conlluParser) addRow(text []byte, start uint32, cells int) error {
+func (c *tableParser) addRow(text []byte, start uint32, cells int) error {
 	if cells != len(c.columns) {
 		return c.wrongColumns(text, cells)
 	}
@@ -200,7 +207,7 @@ func (c *conlluParser) addRow(text []byte, start uint32, cells int) error {
 		}
 		switch {
 		case to == from:
-			return c.at(c.line).Errorf("the %s column is empty; write _ where there is no value", fault.Quote(c.columns[k]))
+			return emptyCell(c.at(c.line), c.columns[k])
 		case k == c.id:
 			id = text[from:to]
 		case k == c.head:
@@ -221,13 +228,17 @@ func (c *conlluParser) addRow(text []byte, start uint32, cells int) error {
 	case !ok && head != nil && string(head) != "_":
 		return c.at(c.line).Errorf("head %s is not a word's id; write a number, 0 for the root, or _", fault.Quote(head))
 	case c.words == MaxWords:
-		return c.at(c.line).Errorf("the sentence has more than %d words; end each with a blank line", MaxWords)
+		return c.tooManyWords()
 	}
 	c.addWord(r, number)
 	return nil
 }
 
-func (c *conlluParser) wrongColumns(text []byte, cells int) error {
+func (c *tableParser) tooManyWords() error {
+	return c.at(c.line).Errorf("the sentence has more than %d words; end each with a blank line", MaxWords)
+}
+
+func (c *tableParser) wrongColumns(text []byte, cells int) error {
 	remedy := "give every row all its columns, with _ where there is no value"
 	switch {
 	case cells == 1 && len(bytes.Fields(text)) >= len(c.columns):
@@ -241,7 +252,7 @@ func (c *conlluParser) wrongColumns(text []byte, cells int) error {
 }
 
 // checkID follows the sequence of words (3), multiword tokens (3-4) and empty nodes (3.1).
-func (c *conlluParser) checkID(id []byte) (isWord bool, err error) {
+func (c *tableParser) checkID(id []byte) (isWord bool, err error) {
 	where, next := c.at(c.line), c.words+1
 	if number, ok := parseNumber(id); ok {
 		switch number {
@@ -270,7 +281,7 @@ func (c *conlluParser) checkID(id []byte) (isWord bool, err error) {
 
 // endSentence keeps the pending sentence, or drops it and returns its fault.
 // The next one starts at the given offset.
-func (c *conlluParser) endSentence(next uint32) error {
+func (c *tableParser) endSentence(next uint32) error {
 	err := c.failure
 	switch {
 	case err != nil:
@@ -293,7 +304,7 @@ func (c *conlluParser) endSentence(next uint32) error {
 	return err
 }
 
-func (c *conlluParser) at(line uint32) fault.Position {
+func (c *tableParser) at(line uint32) fault.Position {
 	return fault.Position{Path: c.path, Line: c.firstLine + int(line)}
 }
 

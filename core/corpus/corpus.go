@@ -37,10 +37,11 @@ type contents struct {
 	texts    []string // otherwise the field of raw text, or two for pairs
 	notes    []fault.Note
 
-	table *table
-	frame *frame
-	kept  []int    // each example's row in the store; nil unless some were skipped
-	added []*field // by example; they hide the store's fields of the same name
+	table   *table
+	records *records
+	frame   *frame
+	kept    []int    // each example's row in the store; nil unless some were skipped
+	added   []*field // by example; they hide the store's fields of the same name
 }
 
 // A store holds the fields of a corpus.
@@ -63,11 +64,19 @@ func (c *Corpus) store() store {
 	return c.rows()
 }
 
-func (c *Corpus) rows() rowStore { return c.frame }
+func (c *Corpus) rows() rowStore {
+	if c.records != nil {
+		return c.records
+	}
+	return c.frame
+}
 
 func (c *Corpus) files() []file {
-	if c.table != nil {
+	switch {
+	case c.table != nil:
 		return c.table.files
+	case c.records != nil:
+		return c.records.files
 	}
 	return nil
 }
@@ -145,7 +154,7 @@ func (c *Corpus) need(name string) (own string, err error) {
 	if found {
 		return own, nil
 	}
-	var where fault.Position
+	where := c.whole()
 	if files := c.files(); len(files) > 0 {
 		without := slices.IndexFunc(files, func(f file) bool { return !slices.Contains(f.columns, name) })
 		where.Path = files[max(0, without)].path

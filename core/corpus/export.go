@@ -170,14 +170,18 @@ func appendRecord(out []byte, cells int, separator byte, cell func(k int) []byte
 	return append(out, '\n')
 }
 
-// appendCell writes a table's cell. An apostrophe keeps a spreadsheet from running it as a formula.
-func appendCell(out, text []byte, separator byte) []byte {
+// defuse puts an apostrophe before text that a spreadsheet would run as a formula.
+func defuse(text []byte) []byte {
 	if len(text) > 1 && strings.IndexByte("=+-@\t\r", text[0]) >= 0 {
 		if _, err := strconv.ParseFloat(mem.String(text), 64); err != nil {
-			text = append([]byte{'\''}, text...)
+			return append([]byte{'\''}, text...)
 		}
 	}
-	if !bytes.ContainsAny(text, "\"\r\n") && bytes.IndexByte(text, separator) < 0 {
+	return text
+}
+
+func appendCell(out, text []byte, separator byte) []byte {
+	if text = defuse(text); !bytes.ContainsAny(text, "\"\r\n") && bytes.IndexByte(text, separator) < 0 {
 		return append(out, text...)
 	}
 	return append(append(append(out, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')

@@ -41,17 +41,15 @@ func (f Format) hasWordLines() bool { return f == CoNLLU || f == Columns }
 
 func (f Format) isDelimited() bool { return f == CSV || f == TSV }
 
-// A file is the text of one source, or a run of its examples.
-type file struct {
-	path   string
-	origin string // its absolute path, if it can be read again
-	data   []byte
-	layout
-}
-
-// A layout is all that it takes to parse any run of a file's examples.
-type layout struct {
-	format    Format
-	columns   []string
-	separator byte
+// family returns one of the formats whose files can be read together with f's.
+func (f Format) family() Format {
+	switch f {
+	case Columns:
+		return CoNLLU
+	case JSONLines:
+		return JSON
+	case TSV:
+		return CSV
+	}
+	return f
 }

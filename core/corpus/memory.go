@@ -104,7 +104,7 @@ func pack(given Field) (*field, error) {
 	for i, value := range given.Values {
 		copy(f.text[f.starts[i]:], value)
 		whole = whole && (value == "" || utf8.RuneStart(value[0]))
-		if f.syntax == Encoded && !jsontext.Value(mem.Bytes(value)).IsValid() {
+		if f.syntax == Encoded && value != "" && !jsontext.Value(mem.Bytes(value)).IsValid() {
 			return nil, fault.Position{Line: i + 1}.Errorf("%s is not valid JSON; give strings, numbers and lists", fault.Quote(f.name))
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/batchloom/batchloom/core/work"
 )
 
-// MaxLine is the longest line, in bytes, that a file may have.
+// MaxLine is the longest line or record, in bytes, that a file may have.
 const MaxLine = 64 << 20
 
 // A Source is a file, plain or compressed with gzip or zstd.
@@ -36,39 +36,112 @@ func (s Source) origin() string {
 	return path
 }
 
-// load returns the source's text. It is a copy, not a mapping, so that a file
-// which changes afterwards cannot change or crash anything here.
-func (s Source) load(ctx context.Context) (data []byte, err error) {
+// load returns the source's text, and its encoding in full. The text is a copy, not a
+// mapping, so that a file which changes afterwards cannot change or crash anything here.
+func (s Source) load(ctx context.Context, encoding string) (data []byte, _ string, err error) {
 	if data = s.Data; data == nil {
 		if data, err = s.readFile(ctx); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
-	text, err := decompress(data)
-	if err == nil && text != nil {
-		defer text.Close()
+	text, err := newTextReader(s.Path, bytes.NewReader(data), encoding)
+	if err != nil {
+		return nil, "", err
+	}
+	defer text.Close()
+	if !text.plain {
 		data, err = s.readAll(ctx, text)
 	}
-	if _, known := errors.AsType[*fault.DataError](err); err != nil && !known && ctx.Err() == nil {
-		return nil, fault.Position{Path: s.Path}.Errorf("the compressed data is damaged or cut short (%v); get the file again", err)
-	}
-	return data, err
+	return data, text.encoding, err
 }
 
-// decompress returns a reader of what data holds, or nil if it is not compressed.
-func decompress(data []byte) (io.ReadCloser, error) {
+// A textReader reads a file as UTF-8, undoing its compression and its encoding.
+type textReader struct {
+	path     string
+	encoding string
+	plain    bool // there is nothing to undo
+	text     io.Reader
+	closers  []io.Closer
+}
+
+func openText(path, origin, encoding string) (*textReader, error) {
+	file, err := os.Open(origin)
+	if err != nil {
+		return nil, err
+	}
+	t, err := newTextReader(path, file, encoding)
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	t.closers = append(t.closers, file)
+	return t, nil
+}
+
+func newTextReader(path string, source io.ReadSeeker, encoding string) (*textReader, error) {
+	start := make([]byte, zstd.HeaderMaxSize)
+	n, _ := io.ReadFull(source, start) // an error will come again
+	_, err := source.Seek(0, io.SeekStart)
+	t := &textReader{path: path, text: source}
 	var header zstd.Header
 	switch {
-	case bytes.HasPrefix(data, []byte{0x1F, 0x8B}):
-		return gzip.NewReader(bytes.NewReader(data))
-	case header.Decode(data) == nil:
-		decoder, err := zstd.NewReader(bytes.NewReader(data))
-		if err != nil {
-			return nil, err
+	case err != nil:
+	case bytes.HasPrefix(start, []byte{0x1F, 0x8B}):
+		t.text, err = gzip.NewReader(bufio.NewReaderSize(source, 1<<16))
+	case header.Decode(start[:n]) == nil:
+		// With no goroutines of its own, the decoder cannot panic out of reach.
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(bufio.NewReaderSize(source, 1<<16), zstd.WithDecoderConcurrency(1)); err == nil {
+			t.text, t.closers = decoder, []io.Closer{decoder.IOReadCloser()}
 		}
-		return decoder.IOReadCloser(), nil
+	default:
+		t.plain = encoding == ""
 	}
-	return nil, nil
+	if err != nil {
+		return nil, t.explain(err)
+	}
+	if encoding != "" {
+		buffered := bufio.NewReader(t.text)
+		start, err := buffered.Peek(4)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, t.explain(err)
+		}
+		t.encoding = withByteOrder(encoding, start)
+		t.text = codec(t.encoding).NewDecoder().Reader(buffered)
+	}
+	return t, nil
+}
+
+func (t *textReader) Read(p []byte) (int, error) {
+	n, err := t.text.Read(p)
+	return n, t.explain(err)
+}
+
+func (t *textReader) explain(err error) error {
+	if _, system := errors.AsType[*fs.PathError](err); err == nil || system || errors.Is(err, io.EOF) {
+		return err
+	}
+	return fault.Position{Path: t.path}.Errorf("the compressed data is damaged or cut short (%v); get the file again", err)
+}
+
+// skip goes n bytes on in the text.
+func (t *textReader) skip(ctx context.Context, n int64) (err error) {
+	if t.plain {
+		_, err = t.text.(io.Seeker).Seek(n, io.SeekCurrent)
+		return err
+	}
+	for step := int64(0); n > 0 && err == nil; n -= step {
+		if step, err = io.CopyN(io.Discard, t, min(n, 4<<20)); err == nil {
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+func (t *textReader) Close() {
+	for _, closer := range t.closers {
+		closer.Close()
+	}
 }
 
 func (s Source) readFile(ctx context.Context) ([]byte, error) {
@@ -109,15 +182,17 @@ func (s Source) readAll(ctx context.Context, r io.Reader) ([]byte, error) {
 		var block bytes.Buffer
 		block.Grow(min(size, 4<<20) + bytes.MinRead)
 		n, err := io.CopyN(&block, r, int64(min(size, 4<<20)+1))
-		if last := bytes.LastIndexByte(block.Bytes(), '\n'); last >= 0 {
-			lines += bytes.Count(block.Bytes(), []byte{'\n'})
+		text := block.Bytes()
+		lines += bytes.Count(text, []byte{'\n'})
+		// A JSON array may be all on one line, so the end of an object counts as that of a line.
+		if last := max(bytes.LastIndexByte(text, '\n'), bytes.LastIndexByte(text, '}')); last >= 0 {
 			lineStart = size + last + 1
 		}
-		blocks = append(blocks, block.Bytes())
+		blocks = append(blocks, text)
 		switch size += int(n); {
 		case size-lineStart > MaxLine:
 			return nil, lineTooLong(fault.Position{Path: s.Path, Line: lines + 1})
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			data := mem.Make[byte](size)[:0]
 			for _, block := range blocks {
 				data = append(data, block...)
@@ -128,8 +203,4 @@ func (s Source) readAll(ctx context.Context, r io.Reader) ([]byte, error) {
 		}
 	}
 	return nil, ctx.Err()
-}
-
-func lineTooLong(where fault.Position) error {
-	return where.Errorf("the line is longer than %d MiB; check that this is the right file and format", MaxLine>>20)
 }

@@ -52,7 +52,8 @@ const far = 255
 func (t *table) data(p *part) []byte { return t.files[p.file].data[p.start:p.end:p.end] }
 
 // addFile cuts a file into parts at blank lines.
-func (t *table) addFile(f file) error {
+func (t *table) addFile(index int) error {
+	f := &t.files[index]
 	for start := 0; start < len(f.data); {
 		end := min(start+partSize, len(f.data))
 		for line := range bytes.Lines(f.data[end:]) {
@@ -64,17 +65,19 @@ func (t *table) addFile(f file) error {
 		if end-start > maxPartSize {
 			return fault.Position{Path: f.path}.Errorf("a sentence is longer than %d MiB; end each with a blank line", maxPartSize>>20)
 		}
-		t.parts = append(t.parts, part{file: len(t.files), start: start, end: end})
+		t.parts = append(t.parts, part{file: index, start: start, end: end})
 		start = end
 	}
-	t.files = append(t.files, f)
 	return nil
 }
 
-func isBlank(line []byte) bool { return len(bytes.TrimLeft(line, " \t\r\n")) == 0 }
-
 // parse validates and indexes every part, and returns the word bounds of the sentences.
 func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, notes []fault.Note, err error) {
+	for i := range t.files {
+		if err := t.addFile(i); err != nil {
+			return nil, nil, err
+		}
+	}
 	if err := t.reserveRows(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -83,7 +86,7 @@ func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, no
 		progress.Expect(len(f.data))
 	}
 	skipped := make([][]fault.Note, len(t.parts))
-	parsers := make([]conlluParser, work.Workers(len(t.parts)))
+	parsers := make([]tableParser, work.Workers(len(t.parts)))
 	err = work.Each(ctx, len(t.parts), func(worker, i int) (err error) {
 		p := &t.parts[i]
 		defer progress.Advance(p.end - p.start)
@@ -130,7 +133,7 @@ func (t *table) reserveRows(ctx context.Context) error {
 	for i := range t.parts {
 		p := &t.parts[i]
 		p.rows, rows = rows[:0:room(i)], rows[room(i):]
-		if p.firstLine = 1; p.start > 0 {
+		if p.firstLine = t.files[p.file].linesBefore + 1; p.start > 0 {
 			p.firstLine = t.parts[i-1].firstLine + feeds[i-1]
 		}
 	}
@@ -166,17 +169,6 @@ func (r *row) cell(data []byte, k int, l *layout) []byte {
 	return data[start:end]
 }
 
-// findCell returns where column k of a line is.
-func (l *layout) findCell(line []byte, k int) (start, end int, found bool) {
-	for cell := range bytes.SplitSeq(line, []byte{l.separator}) {
-		if k--; k < 0 {
-			return start, start + len(cell), true
-		}
-		start += len(cell) + 1
-	}
-	return 0, 0, false
-}
-
 func (t *table) locate(word int) fault.Position {
 	p := &t.parts[sort.Search(len(t.parts), func(i int) bool { return t.parts[i].firstWord > word })-1]
 	return fault.Position{Path: t.files[p.file].path, Line: p.firstLine + int(p.rows[word-p.firstWord].line)}
@@ -191,5 +183,7 @@ func (t *table) hasColumn(name string) bool {
 	return !slices.ContainsFunc(t.files, func(f file) bool { return !slices.Contains(f.columns, name) })
 }
 
-// has reports whether name is a column, or the key of some comment.
-func (t *table) has(name string) bool { return t.hasColumn(name) || t.hasComment(name) }
+// has reports whether name is a column, the key of some comment, or the field of documents.
+func (t *table) has(name string) bool {
+	return t.hasColumn(name) || t.hasComment(name) || name == documentField && !t.files[0].partial
+}

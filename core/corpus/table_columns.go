@@ -19,6 +19,10 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 			cells = append(cells, name)
 			continue
 		}
+		if name == documentField && !t.hasComment(name) {
+			columns = append(columns, t.documents())
+			continue
+		}
 		column, err := t.comments(name)
 		if err != nil {
 			return nil, err
@@ -33,6 +37,9 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 		column.PerWord = true
 		if column.Name != words && column.Name != "lemma" {
 			column.trimSpaces()
+		}
+		if empty := slices.Index(column.Values, ""); empty >= 0 && column.Name != words && t.files[0].format == Columns {
+			return nil, emptyCell(t.locate(slices.Index(column.Codes, uint32(empty))), column.Name)
 		}
 		if column.findBlank(); column.Name == "lemma" {
 			t.keepLiteralLemmas(column)

@@ -28,10 +28,8 @@ type cellEdit struct {
 func (t *table) write(ctx context.Context, w io.Writer, edits []Edit) error {
 	first := &t.files[0]
 	tw := &tableWriter{table: t, layout: first.layout, ending: lineEnding(first.data)}
-	for _, f := range t.files {
-		if !slices.Equal(f.columns, first.columns) || f.separator != first.separator {
-			return differentLayouts(first, &f)
-		}
+	if err := sameLayouts(t.files); err != nil {
+		return err
 	}
 	for _, e := range edits {
 		column, err := tw.asCells(e)
@@ -51,9 +49,18 @@ func (t *table) write(ctx context.Context, w io.Writer, edits []Edit) error {
 	return writePieces(ctx, w, len(t.parts), tw.render)
 }
 
+// sameLayouts refuses files that cannot be written as one.
+func sameLayouts(files []file) error {
+	for _, f := range files {
+		if !slices.Equal(f.columns, files[0].columns) || f.separator != files[0].separator {
+			return differentLayouts(&files[0], &f)
+		}
+	}
+	return nil
+}
+
 func differentLayouts(first, other *file) error {
-	return fault.Position{Path: other.path}.Errorf("the columns differ from those of %s, so the two cannot be written as one file; "+
-		"read and predict each by itself, or write to a .jsonl file", first.path)
+	return fault.Position{Path: other.path}.Errorf("the columns differ from those of %s; read each file by itself", first.path)
 }
 
 // asCells returns an edit's column, if its values can stand in a line of this layout.
@@ -119,13 +126,6 @@ func endSentence(text []byte, ending string) []byte {
 	return append(text, strings.Repeat(ending, max(0, 2-bytes.Count(tail, []byte{'\n'})))...)
 }
 
-func afterLine(data []byte, at int) int {
-	if end := bytes.IndexByte(data[at:], '\n'); end >= 0 {
-		return at + end + 1
-	}
-	return len(data)
-}
-
 // endOfText returns where the line at an offset ends, before its line ending and any blanks.
 func endOfText(data []byte, at int) int {
 	return at + len(bytes.TrimRight(data[at:afterLine(data, at)], " \t\r\n"))
@@ -159,7 +159,7 @@ func (w *tableWriter) editComments(s *splicer, from, to, example int) {
 		return
 	}
 	missing := slices.Clone(w.comments)
-	for ; from < to && (s.data[from] == '#' || !w.isRow(s.data[from:afterLine(s.data, from)])); from = afterLine(s.data, from) {
+	for ; from < to && !w.isRow(lineAt(s.data, from).of(s.data)); from = afterLine(s.data, from) {
 		line := s.data[from:endOfText(s.data, from)]
 		key, value, _ := parseComment(line)
 		if at := slices.IndexFunc(missing, func(c *Column) bool { return c.Name == string(key) }); at >= 0 {
@@ -181,10 +181,14 @@ func (w *tableWriter) otherLines(s *splicer, from, to int, skipped bool) {
 	for ; from < to && (skipped || w.added != nil); from = afterLine(s.data, from) {
 		line := s.data[from:endOfText(s.data, from)]
 		end := from + len(line)
-		if !w.isRow(line) {
+		if !w.isRow(lineAt(s.data, from).of(s.data)) {
 			key, value, _ := parseComment(line)
 			if w.added != nil && string(key) == "global.columns" {
 				s.replace(from, end, w.declaration())
+			} else if w.header != "" && string(line) == strings.TrimRight(w.header, blanks) {
+				for _, column := range w.added {
+					s.replace(end, end, string(w.separator)+column.Name)
+				}
 			} else if skipped && slices.ContainsFunc(w.comments, func(c *Column) bool { return c.Name == string(key) }) {
 				s.replace(end-len(value), end, "_")
 			}
@@ -198,5 +202,3 @@ func (w *tableWriter) otherLines(s *splicer, from, to int, skipped bool) {
 		s.replace(end, end, strings.Repeat(string(w.separator)+"_", len(w.added)))
 	}
 }
-
-func (l *layout) isRow(line []byte) bool { return !isBlank(line) && line[0] != '#' }

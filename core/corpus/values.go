@@ -92,7 +92,11 @@ func (c *Corpus) raw(ctx context.Context, name string) (*values, error) {
 		return f.values(), nil
 	}
 	if c.table == nil {
-		return c.rows().values(name).pick(c.kept), nil
+		v := c.rows().values(name).pick(c.kept)
+		if c.Format().isDelimited() && !slices.Contains(c.texts, name) {
+			v = asLabels(name, v)
+		}
+		return v, nil
 	}
 	columns, err := c.table.columns(ctx, []string{name}, c.words)
 	if err != nil {

@@ -46,10 +46,15 @@ func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwrite
 	named, compression := suffixOf(path)
 	return safefile.Write(path, func(w io.Writer) error {
 		return compress(w, compression, func(w io.Writer) error {
-			if c.keepsFormat(named) {
-				return c.table.write(ctx, w, edits)
+			if !c.keepsFormat(named) {
+				return c.export(ctx, w, named, edits)
 			}
-			return c.export(ctx, w, named, edits)
+			return encode(w, &c.files()[0], func(w io.Writer) error {
+				if c.table != nil {
+					return c.table.write(ctx, w, edits)
+				}
+				return c.writeRecords(ctx, w, edits)
+			})
 		})
 	})
 }
@@ -65,7 +70,7 @@ func PredictedName(columns []string, field string) string {
 // keepsFormat reports whether a file with the suffix of named can hold the corpus's own bytes.
 func (c *Corpus) keepsFormat(named Format) bool {
 	switch own := c.Format(); {
-	case own == "" || own == Text:
+	case own == "" || own == Text, len(c.files()) > 1 && slices.ContainsFunc(c.files(), func(f file) bool { return f.array }):
 		return false
 	case named == "" || named == own || named == Text:
 		return true
@@ -109,11 +114,24 @@ func (f *file) checkSource(ctx context.Context, path string, overwrite bool) err
 	if target, err := os.Stat(path); err == nil && os.SameFile(source, target) && !overwrite {
 		return fault.Argumentf("%s is the file that the corpus was read from; choose another path, or pass overwrite_source=True", path)
 	}
-	now, err := Source{Path: f.origin}.load(ctx)
-	if err == nil && !bytes.Equal(now, f.data) {
-		return fault.Position{Path: f.path}.Errorf("the file has changed since it was read; read it again, and predict on that")
+	text, err := openText(f.path, f.origin, f.encoding)
+	if err != nil {
+		return err
 	}
-	return err
+	defer text.Close()
+	now := make([]byte, partSize)
+	for rest := f.data; ctx.Err() == nil; rest = rest[len(now):] {
+		n, err := io.ReadFull(text, now)
+		switch {
+		case err != nil && !isEnd(err):
+			return err
+		case !bytes.Equal(now[:n], rest[:min(len(rest), len(now))]):
+			return fault.Position{Path: f.path}.Errorf("the file has changed since it was read; read it again, and predict on that")
+		case err != nil:
+			return nil
+		}
+	}
+	return ctx.Err()
 }
 
 func compress(w io.Writer, suffix string, write func(io.Writer) error) (err error) {
@@ -168,11 +186,3 @@ func (s *splicer) replace(start, end int, text string) {
 }
 
 func (s *splicer) finish() []byte { return append(s.out, s.data[s.done:]...) }
-
-// lineEnding returns the ending of the first line.
-func lineEnding(data []byte) string {
-	if end := bytes.IndexByte(data, '\n'); end > 0 && data[end-1] == '\r' {
-		return "\r\n"
-	}
-	return "\n"
-}

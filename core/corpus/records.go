@@ -1,0 +1,291 @@
+package corpus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/intern"
+	"github.com/batchloom/batchloom/core/work"
+)
+
+// MaxFields is the most keys that the objects in JSON files may have among them.
+const MaxFields = 10_000
+
+// records is a list of files with an example in each record: a JSON value, a table's
+// row or a piece of plain text. It keeps their bytes, and an index of where the cells are.
+type records struct {
+	files  []file
+	rows   []record
+	groups []group
+	keys   []string // JSON: those of every record
+}
+
+type record struct {
+	extent               // in its file's data
+	line                 int
+	group                uint32
+	firstCell, afterCell uint32 // among its group's; it has none if it is malformed
+}
+
+// A group is a run of records in one file: the unit of parallel work.
+type group struct {
+	file        int
+	first, last int // its rows, from and to
+	cells       []cell
+	keys        []string // JSON: what the cells' keys stand for
+}
+
+// A cell's offsets count from the start of its record.
+type cell struct{ key, start, end uint32 }
+
+// parse validates and indexes every record, and returns the flaws of the malformed ones.
+func (r *records) parse(ctx context.Context) ([]flaw, error) {
+	progress := work.ProgressOf(ctx)
+	var around []flaw
+	for i := range r.files {
+		progress.Expect(len(r.files[i].data))
+		flaws, err := r.addFile(ctx, i)
+		if err != nil {
+			return nil, err
+		}
+		around = append(around, flaws...)
+	}
+	flaws := make([][]flaw, len(r.groups))
+	parsers := make([]recordParser, work.Workers(len(r.groups)))
+	err := work.Each(ctx, len(r.groups), func(worker, i int) error {
+		g := &r.groups[i]
+		flaws[i] = parsers[worker].parse(&r.files[g.file], g, r.rows)
+		progress.Advance(r.rows[g.last-1].end - r.rows[g.first].start)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var keys intern.Table
+	for _, key := range r.keys {
+		keys.AddString(key)
+	}
+	for _, g := range r.groups {
+		for _, key := range g.keys {
+			if keys.AddString(key) >= MaxFields {
+				return nil, r.locate(g.first).Errorf("the objects have more than %d different keys; give a list of examples, or one on each line", MaxFields)
+			}
+		}
+	}
+	r.keys = keys.Values()
+	return mergeFlaws(slices.Concat(flaws...), around), nil
+}
+
+// addFile finds a file's records, and cuts them into groups.
+func (r *records) addFile(ctx context.Context, index int) (flaws []flaw, err error) {
+	f := &r.files[index]
+	r.rows = slices.Grow(r.rows, min(bytes.Count(f.data, []byte{'\n'})+1, len(f.data)/32))
+	if f.array && f.body > 0 && isBlank(f.data[f.body:]) {
+		return nil, fault.Position{Path: f.path, Line: 1}.Errorf(cutShort)
+	}
+	line, counted, groupEnd := f.linesBefore+1, 0, -1
+	for at := f.body; at < len(f.data) && ctx.Err() == nil; {
+		found := f.frame(f.data, at)
+		if at = found.next; found.blank {
+			continue
+		}
+		line, counted = line+bytes.Count(f.data[counted:found.start], []byte{'\n'}), found.start
+		if found.start > groupEnd {
+			r.groups, groupEnd = append(r.groups, group{file: index, first: len(r.rows)}), found.start+partSize/2
+		}
+		if found.problem != "" && (found.problem != cutShort || !f.continues) {
+			flaws = append(flaws, flaw{len(r.rows), found.problem})
+		}
+		r.rows = append(r.rows, record{extent: found.extent, line: line, group: uint32(len(r.groups) - 1)})
+		r.groups[len(r.groups)-1].last = len(r.rows)
+	}
+	return flaws, ctx.Err()
+}
+
+// A recordParser validates and indexes one group after another.
+type recordParser struct {
+	cells   []cell
+	keys    intern.Table
+	extents []extent
+	input   bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+func (p *recordParser) parse(f *file, g *group, rows []record) (flaws []flaw) {
+	p.cells, p.keys = p.cells[:0], intern.Table{}
+	_, unclean := f.badText(f.data[rows[g.first].start:rows[g.last-1].end])
+	for i := g.first; i < g.last; i++ {
+		row, first := &rows[i], len(p.cells)
+		text := row.of(f.data)
+		at, problem := 0, ""
+		if unclean != "" {
+			at, problem = f.badText(text)
+		}
+		switch {
+		case problem != "":
+		case len(text) > MaxLine:
+			problem = fmt.Sprintf("the example is longer than %d MiB; check that this is the right file and format", MaxLine>>20)
+		case f.format.isDelimited():
+			p.extents, problem = f.parseRow(p.extents[:0], text)
+			for k, e := range p.extents {
+				p.cells = append(p.cells, cell{uint32(k), uint32(e.start), uint32(e.end)})
+			}
+		case f.format == Text:
+			p.cells = append(p.cells, cell{end: uint32(len(text))})
+		default:
+			at, problem = p.parseJSON(text)
+		}
+		if problem != "" {
+			p.cells, flaws = p.cells[:first], append(flaws, flaw{i, problem})
+			row.line += bytes.Count(text[:at], []byte{'\n'})
+		}
+		row.firstCell, row.afterCell = uint32(first), uint32(len(p.cells))
+	}
+	g.cells, g.keys = slices.Clone(p.cells), p.keys.Values()
+	return flaws
+}
+
+// parseJSON takes an object, a string, or a string and an object in a list, as spaCy pairs them.
+func (p *recordParser) parseJSON(text []byte) (at int, problem string) {
+	p.input = *bytes.NewBuffer(text[:len(text):len(text)]) // the decoder reads this in place
+	p.decoder.Reset(&p.input)
+	err := p.addMembers()
+	if err == nil && !isBlank(text[p.decoder.InputOffset():]) {
+		return 0, fmt.Sprintf("%s follows the example; put each on a line of its own, with no comma", fault.Quote(text[p.decoder.InputOffset():]))
+	}
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		at, err = min(int(bad.ByteOffset), len(text)), bad.Err
+	} else if errors.Is(err, errNoExample) {
+		return 0, fmt.Sprintf(`%s is not an example; give objects such as {"text": "..."}`, fault.Quote(text))
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return 0, fmt.Sprintf("the JSON in %s is cut short; complete it, and in JSON Lines keep each example on one line", fault.Quote(text))
+	} else if err != nil {
+		return at, fmt.Sprintf("this is not valid JSON at %s (%s); correct it, with double quotes around strings and null for NaN",
+			fault.Quote(text[at:]), strings.ToValidUTF8(err.Error(), "?"))
+	}
+	return 0, ""
+}
+
+var errNoExample = errors.New("not an example")
+
+func (p *recordParser) addMembers() error {
+	d := &p.decoder
+	if d.PeekKind() == '"' {
+		return p.addValue(p.keys.AddString(textNames[0]))
+	}
+	token, err := d.ReadToken()
+	if err != nil {
+		return err
+	}
+	switch token.Kind() {
+	case '{':
+		for d.PeekKind() != '}' {
+			key, err := d.ReadValue()
+			if err == nil {
+				err = p.addValue(p.keys.Add(unquote(key)))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	case '[':
+		for _, wanted := range []jsontext.Kind{'"', '{'} {
+			if d.PeekKind() != wanted {
+				return errNoExample
+			}
+			if err := p.addMembers(); err != nil {
+				return err
+			}
+		}
+		if d.PeekKind() != ']' {
+			return errNoExample
+		}
+	default:
+		return errNoExample
+	}
+	_, err = d.ReadToken()
+	return err
+}
+
+func (p *recordParser) addValue(key uint32) error {
+	value, err := p.decoder.ReadValue()
+	end := uint32(p.decoder.InputOffset())
+	p.cells = append(p.cells, cell{key, end - uint32(len(value)), end})
+	return err
+}
+
+func (r *records) isJSON() bool { return r.files[0].format.family() == JSON }
+
+// fields lists the keys that any JSON record has, or the columns that every table has.
+func (r *records) fields() []string {
+	if r.isJSON() {
+		return slices.Clone(r.keys)
+	}
+	return slices.DeleteFunc(slices.Clone(r.files[0].columns), func(name string) bool {
+		return name == "" || slices.ContainsFunc(r.files, func(f file) bool { return firstOf(f.columns, name) == "" })
+	})
+}
+
+// has grants any field to files that are empty, and so cannot name theirs.
+func (r *records) has(name string) bool {
+	fields := r.fields()
+	return slices.Contains(fields, name) || len(r.rows) == 0 && len(fields) == 0
+}
+
+func (r *records) locate(row int) fault.Position {
+	return fault.Position{Path: r.fileOf(row).path, Line: r.rows[row].line}
+}
+
+func (r *records) fileOf(row int) *file { return &r.files[r.groups[r.rows[row].group].file] }
+
+// finder returns a function that finds a field's cell in a row, as a range of its file's data.
+func (r *records) finder(name string) func(row int) (e extent, found bool) {
+	keys := make([]uint32, len(r.groups))
+	for i, g := range r.groups {
+		if columns := r.files[g.file].columns; r.isJSON() {
+			keys[i] = uint32(slices.Index(g.keys, name))
+		} else {
+			own, _ := findName(columns, name)
+			keys[i] = uint32(slices.Index(columns, own))
+		}
+	}
+	return func(i int) (extent, bool) {
+		row := &r.rows[i]
+		for _, c := range r.groups[row.group].cells[row.firstCell:row.afterCell] {
+			if c.key == keys[row.group] {
+				return extent{row.start + int(c.start), row.start + int(c.end)}, true
+			}
+		}
+		return extent{}, false
+	}
+}
+
+func (r *records) values(name string) *values {
+	find := r.finder(name)
+	v := &values{rows: len(r.rows), at: func(row int) []byte {
+		e, _ := find(row)
+		f := r.fileOf(row)
+		switch text := e.of(f.data); {
+		case f.format.isDelimited():
+			return f.cellText(text)
+		case f.unit != "" && bytes.IndexByte(text, '\r') >= 0:
+			return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+		default:
+			return text
+		}
+	}}
+	if r.isJSON() {
+		v.syntax = Encoded
+	}
+	return v
+}

@@ -1,0 +1,229 @@
+package corpus
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchloom/batchloom/core/fault"
+)
+
+// A Stream is a list of files that are read a block at a time, in bounded memory.
+// It never changes and holds no file open.
+type Stream struct {
+	files   []streamFile
+	options Options // with the field to tokenize settled
+	format  Format
+	fields  []string // those of the first block
+	first   int
+}
+
+// A streamFile is a file, or a range of its examples.
+type streamFile struct {
+	path, origin string
+	size         int64
+	start        int64 // in its text
+	linesBefore  int
+	end          int64 // 0 for the end of the file
+}
+
+// An Offset is where a block starts. The zero Offset is the beginning of any stream.
+type Offset struct {
+	File    int   `json:"file"`
+	Byte    int64 `json:"byte"`    // in the file's text, once it is decompressed and decoded
+	Line    int   `json:"line"`    // how many lines of the file come before
+	Example int   `json:"example"` // how many examples of the stream come before
+}
+
+// A Block is a run of a stream's examples.
+type Block struct {
+	*Corpus
+	Start, Next Offset
+}
+
+const (
+	maxBlockSize  = 64 << 20
+	probeExamples = 256
+)
+
+// Open returns a stream of files. It validates only their first examples.
+func Open(ctx context.Context, paths []string, options Options) (*Stream, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		return nil, errNoSources
+	}
+	s := &Stream{options: options}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		f := streamFile{path: path, origin: Source{Path: path}.origin(), size: info.Size()}
+		if f.origin == "" {
+			return nil, fault.Argumentf("a stream is read again in every epoch, so %s must be a regular file", path)
+		}
+		s.files = append(s.files, f)
+	}
+	for block, err := range s.From(ctx, Offset{}, probeExamples) {
+		if err != nil {
+			return nil, err
+		}
+		s.options.Words, s.options.Text, s.format, s.fields = block.words, block.texts, block.Format(), block.Fields()
+		break
+	}
+	return s, nil
+}
+
+// Format returns the format of the first file that has examples.
+func (s *Stream) Format() Format { return s.format }
+
+// Fields lists the fields of the first examples.
+func (s *Stream) Fields() []string { return slices.Clone(s.fields) }
+
+// WordField names the field of pre-split words. It is empty for raw text.
+func (s *Stream) WordField() string { return s.options.Words }
+
+// TextFields names the field of raw text, or two for pairs. It is empty for words.
+func (s *Stream) TextFields() []string { return s.options.Text }
+
+// FirstExample returns how many examples come before a shard in the stream that it was
+// cut from. It is -1 if finding out would have meant parsing or decompressing them.
+func (s *Stream) FirstExample() int { return s.first }
+
+// Blocks yields the whole stream, a few megabytes at a time.
+func (s *Stream) Blocks(ctx context.Context) iter.Seq2[*Corpus, error] {
+	return func(yield func(*Corpus, error) bool) {
+		for block, err := range s.blocks(ctx, Offset{}, math.MaxInt, 8<<20) {
+			if !yield(block.Corpus, err) {
+				return
+			}
+		}
+	}
+}
+
+// From yields the blocks from an offset on, and stops at the first error. Each has the
+// given number of examples, less any that are skipped as malformed; but it ends early at
+// 64 MiB of text. Starting from any block's Start gives the same blocks from there on.
+func (s *Stream) From(ctx context.Context, at Offset, examples int) iter.Seq2[Block, error] {
+	return s.blocks(ctx, at, examples, maxBlockSize)
+}
+
+func (s *Stream) blocks(ctx context.Context, from Offset, examples, size int) iter.Seq2[Block, error] {
+	return func(yield func(Block, error) bool) {
+		if examples < 1 || from.File < 0 || from.File > len(s.files) || from.Byte < 0 {
+			yield(Block{}, fault.Argumentf("the stream has no block of %d examples at %+v", examples, from))
+			return
+		}
+		r := &streamReader{Stream: s, at: from}
+		defer r.close()
+		for {
+			block, err := r.nextBlock(ctx, examples, size)
+			if err == nil && block.Corpus == nil {
+				return
+			}
+			if (err != nil || block.Len() > 0 || block.notes != nil) && (!yield(block, err) || err != nil) {
+				return
+			}
+		}
+	}
+}
+
+// Fingerprint identifies the data and the options cheaply, by sizes and samples, and not by paths or times.
+func (s *Stream) Fingerprint() (uint64, error) {
+	hash := xxh3.New()
+	if err := json.NewEncoder(hash).Encode(s.options); err != nil {
+		return 0, err
+	}
+	const samples, sampleSize = 16, 4096
+	for _, f := range s.files {
+		fmt.Fprintln(hash, f.size, f.start, f.end)
+		if err := f.checkSize(); err != nil {
+			return 0, err
+		}
+		file, err := os.Open(f.origin)
+		step := max(sampleSize, (f.size-sampleSize)/max(1, samples/int64(len(s.files))))
+		for at := int64(0); at < f.size && err == nil; at += step {
+			_, err = io.Copy(hash, io.NewSectionReader(file, at, sampleSize))
+		}
+		if file.Close(); err != nil {
+			return 0, err
+		}
+	}
+	return hash.Sum64(), nil
+}
+
+func (f *streamFile) checkSize() error {
+	info, err := os.Stat(f.origin)
+	if err == nil && info.Size() != f.size {
+		return f.changed()
+	}
+	return err
+}
+
+func (f *streamFile) changed() error {
+	return fault.Position{Path: f.path}.Errorf("the file has changed since the stream was made; call read again")
+}
+
+// Shards cuts the stream into streams of about the given size, in order. A file that
+// is compressed, or not UTF-8, stays whole.
+func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err error) {
+	if bytes < 1 {
+		return nil, fault.Argumentf("a shard must have at least one byte")
+	}
+	room, first := int64(0), s.first
+	add := func(f streamFile, size int64) {
+		if room <= 0 {
+			shards, room = append(shards, &Stream{options: s.options, format: s.format, fields: s.fields, first: first}), bytes
+		}
+		shard := shards[len(shards)-1]
+		if n := len(shard.files); n > 0 && f.start > 0 && shard.files[n-1].end == f.start {
+			shard.files[n-1].end = f.end
+		} else {
+			shard.files = append(shard.files, f)
+		}
+		room -= size
+	}
+	r := &streamReader{Stream: s}
+	defer r.close()
+	for r.at.File < len(s.files) {
+		f := s.files[r.at.File]
+		if err := r.open(ctx); err != nil {
+			return nil, err
+		}
+		if !r.text.plain {
+			add(f, f.size)
+			first = -1
+			r.endFile()
+			continue
+		}
+		f.start, f.linesBefore = r.at.Byte, r.at.Line
+		piece, examples, err := r.next(ctx, math.MaxInt, int(min(cmp.Or(max(room, 0), bytes), 4<<20)))
+		if err != nil {
+			return nil, err
+		}
+		if piece.continues && r.text != nil {
+			f.end = r.at.Byte
+		}
+		if add(f, int64(len(piece.data))); first >= 0 {
+			first += examples
+		}
+		if s.options.SkipMalformed {
+			first = -1
+		}
+	}
+	return shards, nil
+}
+
+// isEnd reports whether an error from [io.ReadFull] means only that there was no more.
+func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
