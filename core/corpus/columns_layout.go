@@ -3,7 +3,6 @@ package corpus
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/batchloom/batchloom/core/fault"
 )
@@ -53,7 +52,7 @@ func (s *sample) survey() *survey {
 	for _, e := range lines {
 		var cells [][]byte
 		for _, cell := range (&layout{separator: v.separator}).split(nil, e.of(s.data)) {
-			cells = append(cells, cell.of(e.of(s.data)))
+			cells = append(cells, bytes.Trim(cell.of(e.of(s.data)), " "))
 		}
 		n := len(cells)
 		if byWidth[n] = append(byWidth[n], cells); len(byWidth[n]) == 1 {
@@ -79,7 +78,7 @@ func (v *survey) mostly(k int, test func(cell []byte) bool) bool {
 	return passed > 0 && 4*passed >= 3*len(v.rows)
 }
 
-func hasNoSpace(cell []byte) bool { return bytes.IndexByte(bytes.Trim(cell, " "), ' ') < 0 }
+func hasNoSpace(cell []byte) bool { return bytes.IndexByte(cell, ' ') < 0 }
 
 // isCoNLLU may be lenient, for a file whose name says nothing.
 func (v *survey) isCoNLLU(lenient bool) bool {
@@ -123,7 +122,7 @@ func (v *survey) header() (names []string) {
 		return nil
 	}
 	for _, cell := range v.rows[0] {
-		names = append(names, strings.Trim(string(cell), " "))
+		names = append(names, string(cell))
 	}
 	if firstOf(names, slices.Concat(wordNames, textNames[:1])...) == "" || repeated(names) != "" ||
 		!slices.ContainsFunc(names, func(name string) bool { return isTagName(name) && len(names) > 1 }) {

@@ -98,11 +98,11 @@ def _load(file: dict[str, Any]) -> Any:
     path = file["path"]
     with pa.BufferReader(file["data"]) if "data" in file else pa.OSFile(path) as source:
         try:
+            start = _peek(source)
             for magic, compression in _COMPRESSIONS.items():
-                if source.read_at(len(magic), 0) == magic:
+                if start.startswith(magic):
                     source = pa.BufferReader(pa.CompressedInputStream(source, compression).read())
-            start = source.read_at(6, 0)
-            source.seek(0)
+                    start = _peek(source)
             if start.startswith(b"PAR1"):
                 return pyarrow.parquet.ParquetFile(source).read()
             reader = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
@@ -112,6 +112,12 @@ def _load(file: dict[str, Any]) -> Any:
         except (pa.ArrowException, OSError) as error:
             cause = f"this is not a whole Parquet or Arrow file ({error}); get the file again"
             raise DataError(f"{path}: {cause}", path) from None
+
+
+def _peek(source: Any) -> bytes:
+    start: bytes = source.read(6)
+    source.seek(0)
+    return start
 
 
 def _stored_class_names(table: Any) -> dict[str, list[str]]:

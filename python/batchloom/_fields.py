@@ -22,7 +22,9 @@ _ABSENT = object()
 def python_field(name: str, values: Iterable[Any]) -> Field:
     """Strings, numbers or lists of either go as they are, and anything else as JSON."""
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise TypeError(f"{name!r} is a {type(values).__name__}; give a list with a row per example")
+        raise TypeError(
+            f"{name!r} is a {type(values).__name__}; give a list with a row per example"
+        )
     rows = items = _as_list(values)
     field: Field = {"name": name}
     kinds = set(map(type, rows))

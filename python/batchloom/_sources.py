@@ -90,7 +90,9 @@ def arrow_format_of(files: list[dict[str, Any]], format: str | None) -> str | No
     found = [_arrow_format_of(file) for file in files]
     if any(found) and not all(found):
         other = files[found.index(None)]["path"]
-        raise ValueError(f"{other} is not Parquet or Arrow, as others are; read each kind by itself")
+        raise ValueError(
+            f"{other} is not Parquet or Arrow, as others are; read each kind by itself"
+        )
     return found[0] if found else None
 
 

@@ -61,7 +61,9 @@ class Corpus:
         >>> bl.Corpus.from_texts(["Good.", "Bad."]).with_column("stars", [5, 1]).column("stars")
         ['5', '1']
         """
-        described = call("corpus.with_column", corpus=self._handle, field=python_field(name, values))
+        described = call(
+            "corpus.with_column", corpus=self._handle, field=python_field(name, values)
+        )
         return Corpus(described, self._table, self._format)
 
     @property
