@@ -44,7 +44,18 @@ each_source = pytest.mark.parametrize(
         as_file(pyarrow.parquet.write_table),
         as_file(pyarrow.feather.write_feather),
     ],
-    ids=["dict", "dicts", "slices", "reader", "pandas", "polars", "views", "datasets", "parquet", "feather"],
+    ids=[
+        "dict",
+        "dicts",
+        "slices",
+        "reader",
+        "pandas",
+        "polars",
+        "views",
+        "datasets",
+        "parquet",
+        "feather",
+    ],
 )
 
 
@@ -139,5 +150,5 @@ def test_files_name_their_own_rows(tmp_path):
         bl.read(tmp_path / "*.parquet*")
     assert (caught.value.path, caught.value.line) == (str(tmp_path / "2.parquet.gz"), 2)
     (tmp_path / "cut.parquet").write_bytes(second[:-9])
-    with pytest.raises(bl.DataError, match="cut.parquet"):
+    with pytest.raises(bl.DataError, match="not a whole"):
         bl.read(tmp_path / "cut.parquet")

@@ -64,7 +64,7 @@ def is_file(source: Any) -> bool:
 
 def files_of(sources: list[Any], format: str | None) -> list[dict[str, Any]]:
     """Each file as its `path`, and its `data` if it is open. Globs and folders are expanded."""
-    files = []
+    files: list[dict[str, Any]] = []
     for source in sources:
         if not is_file(source):
             raise TypeError(f"cannot read a {type(source).__name__}; pass a path or a binary file")

@@ -232,4 +232,4 @@ def _flatten(rows: Iterable[Iterable[Any]]) -> tuple[list[Any], NDArray[np.intp]
             raise TypeError(f"row {len(ends)} is a string; give a list with an item for each word")
         values += row
         ends.append(len(values))
-    return values, np.diff(np.array(ends, np.intp))
+    return values, np.diff(ends).astype(np.intp)
