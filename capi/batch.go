@@ -1,56 +1,18 @@
 package main
 
-// #include "batchloom.h"
-import "C"
-
 import (
-	"errors"
-	"io"
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/batchloom/batchloom/core/batch"
 	"github.com/batchloom/batchloom/core/dataset"
-	"github.com/batchloom/batchloom/core/work"
 )
 
 func init() {
 	slow("collator.new", newCollator)
 	quick("collator.gather", gather)
 	quick("collator.example", example)
-	slow("loader.new", func(c *call, a struct {
-		batch.Order
-		Source ref[batch.Source]
-	},
-	) (any, error) {
-		loader, err := batch.NewLoader(a.Source.value, a.Order)
-		return c.keep(loader), err
-	})
-	quick("loader.size", func(_ *call, a loaderArgs) (any, error) {
-		steps, rows := a.Loader.value.Size(a.Position.Epoch, a.Share.Ranks)
-		return map[string]int{"steps": steps, "rows": rows}, nil
-	})
-	quick("loader.start", startLoader)
-	quick("loader.take", take)
-	quick("loader.save", func(_ *call, a loaderArgs) (any, error) { return a.Loader.value.Save(a.Position), nil })
-	quick("loader.restore", func(_ *call, a struct {
-		Loader ref[*batch.Loader]
-		State  batch.State
-	},
-	) (any, error) {
-		return a.Loader.value.Restore(a.State)
-	})
-	quick("cursor.error", func(_ *call, a struct{ Cursor ref[cursor] }) (any, error) { return nil, a.Cursor.value.Err() })
-}
-
-type loaderArgs struct {
-	Loader   ref[*batch.Loader]
-	Position batch.Position
-	Share    batch.Share
-	Skip     int // steps to leave out, for loader.start
-	Rows     int // for loader.take
 }
 
 func newCollator(c *call, a struct {
@@ -69,6 +31,7 @@ func newCollator(c *call, a struct {
 func gather(_ *call, a struct {
 	Collators span[handle] // one for each row
 	Index     span[int64]
+	Epoch     int
 },
 ) (_ any, err error) {
 	collators := make([]*batch.Collator, len(a.Collators))
@@ -77,7 +40,7 @@ func gather(_ *call, a struct {
 			return nil, err
 		}
 	}
-	b, err := batch.Gather(collators, a.Index)
+	b, err := batch.Gather(collators, a.Index, a.Epoch)
 	if err != nil {
 		return nil, err
 	}
@@ -95,65 +58,6 @@ func example(_ *call, a struct {
 		return nil, err
 	}
 	return map[string]any{"keys": keys, "record": appendRecord(nil, b)}, nil
-}
-
-func take(c *call, a loaderArgs) (any, error) {
-	b, after, err := a.Loader.value.Take(c, a.Position, a.Rows)
-	if b == nil {
-		return nil, err
-	}
-	return map[string]any{"record": appendRecord(nil, b), "position": after}, nil
-}
-
-type cursor struct {
-	*batch.Cursor
-	recordSize int
-}
-
-// Release ends the pass.
-func (c cursor) Release() {
-	c.Cursor.Release()
-	collectLitter()
-}
-
-func startLoader(c *call, a loaderArgs) (any, error) {
-	started, err := a.Loader.value.Start(a.Position, a.Share, a.Skip)
-	if err != nil {
-		return nil, err
-	}
-	h := c.keep(cursor{started, 4 + 2*len(a.Loader.value.Keys())})
-	return map[string]any{"handle": h, "position": started.Start, "end": started.End}, nil
-}
-
-//export bl_next
-func bl_next(h C.bl_handle, records *C.int64_t, capacity C.int) C.int {
-	var n int
-	err := work.Guard(func() error {
-		c, err := lookup[cursor](handle(h))
-		if err != nil {
-			return err
-		}
-		var ready [64]*batch.Batch
-		room := min(len(ready), int(capacity)/c.recordSize)
-		if room < 1 {
-			return io.ErrShortBuffer
-		}
-		n, err = c.Next(ready[:room], patience)
-		out := unsafe.Slice((*int64)(records), capacity)[:0]
-		for _, b := range ready[:n] {
-			out = appendRecord(out, b)
-		}
-		return err
-	})
-	switch {
-	case errors.Is(err, io.EOF):
-		return C.BL_END
-	case err != nil:
-		return C.BL_FAILED
-	case n == 0:
-		return C.BL_WAIT
-	}
-	return C.int(n)
 }
 
 // A heldBatch is a batch that the caller, or Arrow arrays, can see.
@@ -175,12 +79,18 @@ func (h *heldBatch) Release() {
 	}
 }
 
+const recordHeader = 6
+
+// appendRecord hands a batch to the caller. batchloom.h gives the layout.
 func appendRecord(record []int64, b *batch.Batch) []int64 {
 	held := heldBatches.Get().(*heldBatch)
 	held.Batch = b
 	held.users.Store(1)
 	held.pins.Pin(&b.Memory[0])
-	record = append(record, int64(newHandle(held)), int64(addressOf(b.Memory)), int64(len(b.Memory)), int64(b.Rows))
+	record = append(record, int64(newHandle(held)), int64(addressOf(b.Memory)), int64(len(b.Memory)), int64(b.Rows), int64(b.Steps), 0)
+	if b.Unlabelled {
+		record[len(record)-1] = 1
+	}
 	for _, array := range b.Arrays {
 		record = append(record, int64(array.Offset), int64(array.Width))
 	}

@@ -55,10 +55,12 @@ int bl_release(bl_handle handle);
 enum { BL_END = 0, BL_WAIT = -1, BL_FAILED = -2 };
 
 /* Takes the batches that are ready from a cursor (see "loader.start") and writes
- * a record of 4 + 2k integers for each, where k is the number of the loader's keys:
+ * a record of 6 + 2k integers for each, where k is the number of the loader's keys:
  *
  *   handle, address, size    the batch's block of memory, the caller's until released
  *   rows                     the block starts with this many row numbers, as int64
+ *   steps                    1, unless small batches of arrays come as a bundle of so many
+ *   unlabelled               1 if the batch has keys of labels, but no label
  *   offset, width            for each key; offsets are bytes, and multiples of 64
  *
  * capacity counts the integers that records can hold. Returns the number of

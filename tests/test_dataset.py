@@ -227,3 +227,19 @@ def test_unlabelled_input_must_be_declared(sample):
 def test_bad_options_are_refused(sample, options):
     with pytest.raises(ValueError, match=list(options)[-1]):
         bl.Dataset(sample.corpus, sample.tokenizer, **options)
+
+
+def test_character_ids_with_each_words_first_and_last():
+    chars, tokenizer = bl.Vocab({"e": 0, "é": 1}), bl.Tokenizer.bytes()
+    words = bl.Corpus.from_words([["ez", "é"], [""]])
+    batch = whole(bl.Dataset(words, tokenizer, chars=chars))
+    assert batch["char_ids"].tolist() == [[0, 3, 2, 1], [3, 2, 2, 2]]
+    assert batch["char_first"].tolist() == [[0, 3], [0, 0]]
+    assert batch["char_last"].tolist() == [[1, 3], [0, 0]]
+
+
+def test_character_ids_of_raw_text_keep_its_gaps(sample):
+    text = bl.Corpus.from_texts([" ez  é ", ""])
+    row = bl.Dataset(text, sample.tokenizer, chars=bl.Vocab({"e": 0, "é": 1}))[0]
+    found = [row[key].tolist() for key in ("char_ids", "char_first", "char_last")]
+    assert found == [[0, 3, 2, 2, 1], [0, 4], [1, 4]]

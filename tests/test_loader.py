@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import as_lists, order_of
+from helpers import as_lists, conllu, order_of
 
 import batchloom as bl
 
@@ -227,3 +227,16 @@ def test_bad_options_are_refused(sample, options, error):
 
 def test_numpy_integers_are_accepted(sample):
     assert len(bl.Loader(sample, np.int64(5), seed=np.uint32(1))) == 4
+
+
+def test_labels_are_counted_for_each_step_and_rank(numbers):
+    loaders = [bl.Loader(numbers, 8, shuffle=True, rank=r, world_size=2) for r in range(2)]
+    counts = loaders[0].label_counts()["labels"]
+    assert counts.T.tolist() == [[(b["labels"] != -100).sum() for b in it] for it in loaders]
+
+
+def test_a_training_batch_with_no_labels_is_a_warning(write):
+    path = write(conllu("1|a|X|0", "", "1|b|_|0"))
+    dataset = bl.Dataset(path, bl.Tokenizer.bytes(), bl.Labels.fit(path, "upos"))
+    with pytest.warns(UserWarning, match="NaN"):
+        list(bl.Loader(dataset, 1, shuffle=True))

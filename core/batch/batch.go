@@ -31,7 +31,14 @@ type Batch struct {
 	Memory []byte
 	Rows   int
 	Arrays []Array // by key
-	size   int     // the bytes in use
+
+	// Steps is 1, or more for a bundle: batches of equal size, one after another in each array.
+	Steps int
+
+	// Unlabelled says that the batch has arrays of labels, but no label in them.
+	Unlabelled bool
+
+	size int // the bytes in use
 }
 
 // Index returns the row numbers, which come first in the memory.
@@ -51,6 +58,7 @@ func newBatch(index []int64, keys int, shape func(k int) (width, rowBytes int)) 
 	}
 	b := pool.get(size + alignment) // the spare keeps an empty last array inside the block
 	b.Rows, b.size, b.Arrays = len(index), size, append(b.Arrays[:0], arrays...)
+	b.Steps, b.Unlabelled = 1, false
 	copy(b.Index(), index)
 	return b
 }

@@ -19,6 +19,10 @@ type Shape struct {
 	PadToMultiple int      `json:"pad_to_multiple"`
 	PadTo         int      `json:"pad_to"` // a fixed width
 	PadLeft       bool     `json:"pad_left"`
+
+	Objective Objective `json:"objective"`
+	MaskRate  float64   `json:"mask_rate"` // the share of pieces or words that are hidden
+	Seed      uint64    `json:"seed"`      // for that choice
 }
 
 // width returns the padded width for a longest row of n pieces.
@@ -32,6 +36,8 @@ type Collator struct {
 	data    *dataset.Dataset
 	shape   Shape
 	columns []column
+	masker  *masker
+	first   int // the number of data's first row, if it is part of a stream
 }
 
 // An axis is what a column has a value for, in each row.
@@ -41,15 +47,17 @@ const (
 	perRow axis = iota
 	perPiece
 	perWord
+	perChar
 	axes
 )
 
 // A column is one array of a batch.
 type column struct {
 	Key
-	axis axis
-	pad  *padding
-	fill func(cells []int64, r *row) // cells is the row's, from its first piece or word
+	axis     axis
+	pad      *padding
+	isLabels bool
+	fill     func(cells []int64, r *row) // cells is the row's, from its first piece or word
 }
 
 // A row is a dataset's row in its place in a batch.
@@ -63,31 +71,47 @@ type row struct {
 
 // NewCollator checks that a shape suits a dataset.
 func NewCollator(ctx context.Context, data *dataset.Dataset, shape Shape) (c *Collator, err error) {
-	if data.Schema.Tokens.Pad < 0 {
-		return nil, fault.Argumentf("the tokenizer has no pad token; choose one, as in Tokenizer.load(..., pad_token=\"<|endoftext|>\")")
-	}
-	if shape.PadTo > maxWidth || shape.PadToMultiple > maxWidth {
-		return nil, fault.Argumentf("batches cannot be padded to more than %d pieces", maxWidth)
-	}
-	if slices.ContainsFunc(shape.Extras, func(name string) bool { return needsAlignment(name, &data.Schema) }) {
+	if shape.needsAlignment(&data.Schema) {
 		if data, err = data.Aligned(ctx); err != nil {
 			return nil, err
 		}
 	}
-	c = &Collator{data: data, shape: shape}
-	if c.columns, err = columnsOf(&data.Schema, &shape); err != nil {
+	if c, err = newCollator(data, shape); err != nil {
 		return nil, err
 	}
-	if shape.PadTo > 0 {
-		return c, c.checkWidths("pad_to", shape.width(0))
-	}
-	return c, nil
+	return c, c.checkWidths(0)
 }
 
 const maxWidth = 1 << 24
 
-// checkWidths refuses a dataset with a row that is too long for an option.
-func (c *Collator) checkWidths(option string, most int) error {
+func newCollator(data *dataset.Dataset, shape Shape) (c *Collator, err error) {
+	if data.Schema.Tokens.Pad < 0 {
+		return nil, fault.Argumentf(`the tokenizer has no pad token; choose one, as in Tokenizer.load(..., pad_token="<|endoftext|>")`)
+	}
+	if shape.PadTo > maxWidth || shape.PadToMultiple > maxWidth {
+		return nil, fault.Argumentf("batches cannot be padded to more than %d pieces", maxWidth)
+	}
+	c = &Collator{data: data, shape: shape, masker: newMasker(&data.Schema, &shape)}
+	c.columns, err = columnsOf(&data.Schema, &shape)
+	return c, err
+}
+
+// over returns the same collator for other rows with the same schema, numbered from first.
+func (c *Collator) over(data *dataset.Dataset, first int) *Collator {
+	other := *c
+	other.data, other.first = data, first
+	return &other
+}
+
+// checkWidths refuses a row that is too long for a fixed width, or for a budget if there is one.
+func (c *Collator) checkWidths(maxTokens int) error {
+	option, most := "max_tokens", maxTokens
+	if fixed := c.shape.width(0); c.shape.PadTo > 0 && (most == 0 || fixed <= most) {
+		option, most = "pad_to", fixed
+	}
+	if most == 0 {
+		return nil
+	}
 	for i, width := range c.Widths() {
 		if int(width) > most {
 			return c.data.Locate(i).Errorf("a row is %d pieces wide, more than %s=%d; raise that, or lower the dataset's max_length", width, option, most)
@@ -121,12 +145,12 @@ func (c *Collator) Widths() []int32 {
 func (c *Collator) Fingerprint() uint64 { return c.data.Fingerprint() }
 
 // Collate makes a batch of the given rows.
-func (c *Collator) Collate(_ context.Context, index []int64, _ int) (*Batch, error) {
+func (c *Collator) Collate(_ context.Context, index []int64, epoch int) (*Batch, error) {
 	rows := scratchRows.Get().(*[]row)
 	for _, n := range index {
 		*rows = append(*rows, c.row(n))
 	}
-	b := c.collate(index, *rows)
+	b := c.collate(index, *rows, epoch)
 	clear(*rows)
 	*rows = (*rows)[:0]
 	scratchRows.Put(rows)
@@ -142,12 +166,12 @@ func Single(data *dataset.Dataset, index int) ([]Key, *Batch, error) {
 		return nil, nil, err
 	}
 	c := &Collator{data: data, columns: columns}
-	b, err := Gather([]*Collator{c}, []int64{int64(index)})
+	b, err := Gather([]*Collator{c}, []int64{int64(index)}, 0)
 	return c.Keys(), b, err
 }
 
 // Gather makes a batch of rows from several datasets: row index[i] of from[i]'s.
-func Gather(from []*Collator, index []int64) (*Batch, error) {
+func Gather(from []*Collator, index []int64, epoch int) (*Batch, error) {
 	if len(index) == 0 || len(from) != len(index) {
 		return nil, fault.Argumentf("a batch needs at least one row, and a dataset for each")
 	}
@@ -161,7 +185,7 @@ func Gather(from []*Collator, index []int64) (*Batch, error) {
 		}
 		rows[i] = c.row(index[i])
 	}
-	return from[0].collate(index, rows), nil
+	return from[0].collate(index, rows, epoch), nil
 }
 
 func (c *Collator) isLike(other *Collator) bool {
@@ -171,7 +195,7 @@ func (c *Collator) isLike(other *Collator) bool {
 
 func (c *Collator) row(index int64) row {
 	// A filler borrows the first row's pieces, since models cannot take an empty row.
-	return row{Row: c.data.Row(int(max(index, 0))), index: index}
+	return row{Row: c.data.Row(max(int(index)-c.first, 0)), index: index}
 }
 
 // locate finds the rows' pieces and words. Shuffled rows miss the cache in every
@@ -213,13 +237,16 @@ func touch(values []int32) int32 {
 	return values[0] + values[len(values)/2] + values[len(values)-1]
 }
 
-func (c *Collator) collate(index []int64, rows []row) *Batch {
+func (c *Collator) collate(index []int64, rows []row, epoch int) *Batch {
 	c.locate(rows)
 	widths := [axes]int{perRow: 1}
 	for i := range rows {
 		r := &rows[i]
 		widths[perPiece] = max(widths[perPiece], int(r.to-r.from))
 		widths[perWord] = max(widths[perWord], r.endWord-r.firstWord)
+		if c.data.Schema.Chars {
+			widths[perChar] = max(widths[perChar], int(r.CharBounds[r.At+1]-r.CharBounds[r.At]))
+		}
 	}
 	widths[perPiece] = c.shape.width(widths[perPiece])
 	if c.shape.PadLeft {
@@ -249,7 +276,38 @@ func (c *Collator) collate(index []int64, rows []row) *Batch {
 			narrow(cells)
 		}
 	}
+	if c.masker != nil {
+		var units []span
+		for i := range rows {
+			if r := &rows[i]; r.index != Filler {
+				start := i*widths[perPiece] + r.shift
+				units = c.masker.hide(b.Int64s(0)[start:], b.Int64s(len(c.columns) - 1)[start:], r, epoch, units)
+			}
+		}
+	}
+	for k := range c.columns {
+		if column := &c.columns[k]; column.isLabels {
+			if b.Unlabelled = column.countLabels(b, k, 1) == 0; !b.Unlabelled {
+				break
+			}
+		}
+	}
 	return b
+}
+
+// countLabels counts the labelled cells of the batch's array k, up to enough.
+func (c *column) countLabels(b *Batch, k, enough int) (n int) {
+	if c.DType == "float32" {
+		return b.Rows
+	}
+	for _, cell := range b.Int64s(k)[:b.Rows*b.Arrays[k].Width] {
+		if cell != label.Ignore {
+			if n++; n == enough {
+				break
+			}
+		}
+	}
+	return n
 }
 
 // depth returns how many values the column has for each piece, word or row.
@@ -288,4 +346,4 @@ func (p *padding) fill(cells []int64) {
 	}
 }
 
-func unlabelled() *padding { return padWith(label.Ignore) }
+var unlabelled = sync.OnceValue(func() *padding { return padWith(label.Ignore) })

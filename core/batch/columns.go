@@ -12,8 +12,11 @@ import (
 // Extras lists the arrays that a batch has only on request.
 var Extras = []string{"index", "lengths", "word_mask", "word_ids", "word_starts", "word_counts", "offsets", "position_ids", "token_type_ids"}
 
-func needsAlignment(extra string, s *dataset.Schema) bool {
-	return extra == "offsets" && !s.Offsets || strings.HasPrefix(extra, "word_") && !s.Words
+// needsAlignment reports whether the shape asks for what only an aligned dataset has.
+func (shape *Shape) needsAlignment(s *dataset.Schema) bool {
+	return shape.Objective == MaskedWords && !s.Words || s.Pack == "" && slices.ContainsFunc(shape.Extras, func(extra string) bool {
+		return extra == "offsets" && !s.Offsets || strings.HasPrefix(extra, "word_") && !s.Words
+	})
 }
 
 func newColumn(name string, axis axis, pad *padding, fill func([]int64, *row)) column {
@@ -21,10 +24,10 @@ func newColumn(name string, axis axis, pad *padding, fill func([]int64, *row)) c
 	if axis == perRow {
 		key.Shape = []int{}
 	}
-	return column{key, axis, pad, fill}
+	return column{Key: key, axis: axis, pad: pad, isLabels: pad == unlabelled(), fill: fill}
 }
 
-// columnsOf lists the arrays of a batch.
+// columnsOf lists the arrays of a batch. The ids come first, and an objective's labels last.
 func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 	ones := padWith(1)
 	columns := []column{
@@ -39,6 +42,13 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 	if s.Pairs {
 		extras = append([]string{"token_type_ids"}, extras...)
 	}
+	if s.Pack == dataset.Isolated {
+		// Models look for restarting positions only when they get no mask.
+		columns, extras = columns[:1], append([]string{"position_ids"}, extras...)
+	}
+	if s.Chars {
+		columns = append(columns, charColumns(s)...)
+	}
 	for k, key := range s.Keys {
 		columns = append(columns, labelColumn(k, key))
 	}
@@ -46,9 +56,19 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 		if !slices.Contains(Extras, name) {
 			return nil, fault.Argumentf("there is no extra %s; choose from %s", fault.Quote(name), strings.Join(Extras, ", "))
 		}
+		if s.Pack != "" && (name == "offsets" || strings.HasPrefix(name, "word_")) {
+			return nil, fault.Argumentf("a packed row holds several examples, so it has no %s", name)
+		}
 		if !slices.Contains(extras[:i], name) {
 			columns = append(columns, extraColumn(name, s))
 		}
+	}
+	if shape.Objective != "" {
+		labels, err := objectiveColumn(s, shape)
+		if err != nil {
+			return nil, err
+		}
+		columns = append(columns, labels)
 	}
 	for i, c := range columns {
 		if slices.ContainsFunc(columns[:i], func(other column) bool { return other.Name == c.Name }) {
@@ -56,6 +76,16 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 		}
 	}
 	return columns, nil
+}
+
+func charColumns(s *dataset.Schema) []column {
+	return []column{
+		newColumn("char_ids", perChar, padWith(int(s.CharBreak)), func(cells []int64, r *row) {
+			widen(cells, r.CharIDs[r.CharBounds[r.At]:r.CharBounds[r.At+1]])
+		}),
+		newColumn("char_first", perWord, nil, func(cells []int64, r *row) { widen(cells, r.CharFirst[r.firstWord:r.endWord]) }),
+		newColumn("char_last", perWord, nil, func(cells []int64, r *row) { widen(cells, r.CharLast[r.firstWord:r.endWord]) }),
+	}
 }
 
 func labelColumn(k int, key label.Key) column {
@@ -121,7 +151,9 @@ func extraColumn(name string, s *dataset.Schema) column {
 		first := s.Tokens.FirstPosition
 		return newColumn(name, perPiece, padWith(max(0, first-1)), func(cells []int64, r *row) {
 			for i := range r.Len() {
-				cells[i] = int64(first + i)
+				if cells[i] = int64(first + i); s.Pack == dataset.Isolated {
+					cells[i] = int64(first) + int64(r.Positions[int(r.from)+i])
+				}
 			}
 		})
 	}

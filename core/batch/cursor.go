@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,12 +21,14 @@ const (
 // A Cursor delivers the batches of one pass, which a goroutine makes ahead of time.
 type Cursor struct {
 	Start Position // that of its first batch
-	End   int      // the value of Steps at which the epoch is over
+	End   int      // the value of Steps at which the epoch is over, or -1 if that is unknown
 
-	begin  func()
-	cancel context.CancelFunc
-	ready  chan struct{} // signals that there is something to take
-	room   chan struct{} // signals that something was taken
+	begin   func()
+	running sync.WaitGroup
+	borrows bool // whether it reads memory that its caller may free after Release
+	cancel  context.CancelFunc
+	ready   chan struct{} // signals that there is something to take
+	room    chan struct{} // signals that something was taken
 
 	mu    sync.Mutex
 	queue []*Batch
@@ -33,43 +36,37 @@ type Cursor struct {
 	err   error // io.EOF after the last batch
 }
 
-// newCursor runs next, from the first call to Next on, until it returns nil.
-func newCursor(next func(context.Context) (*Batch, error)) *Cursor {
+// newCursor runs produce from the first call to Next on. Its deliver waits for
+// room, and reports whether more is wanted.
+func newCursor(produce func(ctx context.Context, deliver func(*Batch) bool) error) *Cursor {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &Cursor{cancel: cancel, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
 	c.begin = sync.OnceFunc(func() {
-		go func() {
-			err := work.Guard(func() error { return c.produce(ctx, next) })
+		c.running.Go(func() {
+			err := work.Guard(func() error {
+				return produce(ctx, func(b *Batch) bool { return c.deliver(ctx, b) })
+			})
 			c.mu.Lock()
-			c.err = err
+			c.err = cmp.Or(err, ctx.Err(), io.EOF)
 			c.mu.Unlock()
 			signal(c.ready)
-		}()
+		})
 	})
 	return c
 }
 
-func (c *Cursor) produce(ctx context.Context, next func(context.Context) (*Batch, error)) error {
-	for ctx.Err() == nil {
-		b, err := next(ctx)
-		if err != nil {
-			return err
-		}
-		if b == nil {
-			return io.EOF
-		}
-		c.mu.Lock()
-		c.queue, c.bytes = append(c.queue, b), c.bytes+b.size
-		c.mu.Unlock()
-		signal(c.ready)
-		for c.isFull() && ctx.Err() == nil {
-			select {
-			case <-c.room:
-			case <-ctx.Done():
-			}
+func (c *Cursor) deliver(ctx context.Context, b *Batch) bool {
+	c.mu.Lock()
+	c.queue, c.bytes = append(c.queue, b), c.bytes+b.size
+	c.mu.Unlock()
+	signal(c.ready)
+	for c.isFull() && ctx.Err() == nil {
+		select {
+		case <-c.room:
+		case <-ctx.Done():
 		}
 	}
-	return ctx.Err()
+	return ctx.Err() == nil
 }
 
 func (c *Cursor) isFull() bool {
@@ -151,7 +148,9 @@ func (c *Cursor) Err() error {
 
 // Release stops the work ahead. Batches that were delivered stay valid.
 func (c *Cursor) Release() {
-	c.cancel()
+	if c.cancel(); c.borrows {
+		c.running.Wait()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, b := range c.queue {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/work"
 )
 
 // A Source is numbered rows that can be batched in any order, from any goroutine.
@@ -24,6 +25,23 @@ type Source interface {
 	Collate(ctx context.Context, index []int64, epoch int) (*Batch, error)
 }
 
+// A Uniform is a [Source] whose rows all have one size. A cursor bundles its small
+// batches, since handing each over would cost more than making it.
+type Uniform interface {
+	Source
+	RowBytes() int
+}
+
+const bundleBytes = 128 << 10
+
+// Passes is what a [Loader] and a [StreamLoader] have in common.
+type Passes interface {
+	Keys() []Key
+	Start(at Position, share Share, skip int) (*Cursor, error)
+	Save(at Position) (State, error)
+	Restore(saved State) (Position, error)
+}
+
 // A Position is a place in the order of delivery. It is the same on every rank.
 type Position struct {
 	Epoch int `json:"epoch"`
@@ -32,6 +50,8 @@ type Position struct {
 
 	// Origin counts the rows that went before those steps: to another number of ranks, or to Take.
 	Origin int `json:"origin"`
+
+	Window *Window `json:"window,omitempty"` // in a stream, where to start reading
 }
 
 // A Share is the part of an epoch that one consumer takes.
@@ -53,9 +73,10 @@ const maxRanks = 1 << 16
 
 // A Loader plans the epochs of a source. It holds no position, and is safe for concurrent use.
 type Loader struct {
-	source Source
-	order  Order
-	widths []int32 // if rows are grouped
+	source      Source
+	order       Order
+	widths      []int32 // if rows are grouped
+	fingerprint func() uint64
 
 	mu     sync.Mutex
 	latest *epoch
@@ -63,10 +84,14 @@ type Loader struct {
 
 // NewLoader checks that an order suits a source.
 func NewLoader(source Source, order Order) (*Loader, error) {
+	order.ShuffleBuffer = 0
 	l := &Loader{source: source, order: order}
-	switch {
-	case order.BatchSize < 0 || order.MaxTokens < 0 || order.BatchSize == 0 && order.MaxTokens == 0:
-		return nil, fault.Argumentf("give a batch_size or max_tokens of at least 1")
+	l.fingerprint = sync.OnceValue(func() uint64 {
+		return source.Fingerprint() ^ hashWidths(l.widths) // padding options move rows between buckets
+	})
+	switch err := order.check(); {
+	case err != nil:
+		return nil, err
 	case source.Len() > math.MaxUint32:
 		return nil, fault.Argumentf("a loader takes at most %d rows", uint32(math.MaxUint32))
 	case !order.grouped():
@@ -76,7 +101,7 @@ func NewLoader(source Source, order Order) (*Loader, error) {
 		return nil, fault.Argumentf("max_tokens and group_by_length need rows with a length; use batch_size alone for arrays")
 	}
 	if c, ok := source.(*Collator); ok && order.MaxTokens > 0 {
-		return l, c.checkWidths("max_tokens", order.MaxTokens)
+		return l, c.checkWidths(order.MaxTokens)
 	}
 	return l, nil
 }
@@ -87,8 +112,8 @@ func (l *Loader) Keys() []Key { return l.source.Keys() }
 func (l *Loader) epoch(number int) *epoch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.latest == nil || l.latest.number != number {
-		l.latest = l.order.newEpoch(number, l.source.Len(), l.widths)
+	if l.latest == nil || l.latest.number != uint64(number) {
+		l.latest = l.order.newEpoch(uint64(number), l.source.Len(), l.widths)
 	}
 	return l.latest
 }
@@ -141,16 +166,30 @@ func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
 	at.Steps += max(0, skip)
 
 	batches := l.order.deal(e, at.Origin, share.Ranks)
-	step, steps := at.Steps, len(batches)/share.Ranks
-	var index []int64
-	c := newCursor(func(ctx context.Context) (*Batch, error) {
-		if step >= steps {
-			return nil, nil
+	steps := len(batches) / share.Ranks
+	bundleRows := 0
+	if uniform, ok := l.source.(Uniform); ok {
+		bundleRows = bundleBytes / (8 + uniform.RowBytes())
+	}
+	c := newCursor(func(ctx context.Context, deliver func(*Batch) bool) error {
+		var index []int64
+		mine := func(step int) span { return batches[step*share.Ranks+share.Rank] }
+		for step := at.Steps; step < steps; {
+			rows, bundled := mine(step).len(), 0
+			for index = index[:0]; bundled == 0 || step < steps && rows > 0 && mine(step).len() == rows && len(index)+rows <= bundleRows; step += share.Stride {
+				index, bundled = e.index(index, mine(step), 0), bundled+1
+			}
+			b, err := l.source.Collate(ctx, index, at.Epoch)
+			if err != nil {
+				return err
+			}
+			if b.Steps = bundled; !deliver(b) {
+				break
+			}
 		}
-		index = e.index(index[:0], batches[step*share.Ranks+share.Rank])
-		step += share.Stride
-		return l.source.Collate(ctx, index, e.number)
+		return nil
 	})
+	_, c.borrows = l.source.(*Arrays)
 	c.Start, c.End = at, steps
 	return c, nil
 }
@@ -170,17 +209,47 @@ func (l *Loader) Take(ctx context.Context, at Position, n int) (*Batch, Position
 		return nil, at, nil
 	}
 	to := from + min(n, len(e.rows)-from)
-	b, err := l.source.Collate(ctx, e.index(nil, span{from, to}), e.number)
+	b, err := l.source.Collate(ctx, e.index(nil, span{from, to}, 0), at.Epoch)
 	return b, Position{Epoch: at.Epoch, Ranks: 1, Origin: to}, err
 }
 
-// index appends a batch's row numbers.
-func (e *epoch) index(index []int64, batch span) []int64 {
+// CountLabels counts, for each key of labels, the labelled cells of every batch
+// of an epoch: step after step, and in each step rank after rank.
+func (l *Loader) CountLabels(ctx context.Context, epoch, ranks int) (map[string][]int64, error) {
+	c, ok := l.source.(*Collator)
+	if !ok {
+		return nil, fault.Argumentf("arrays have no labels to count")
+	}
+	e := l.epoch(epoch)
+	batches := l.order.deal(e, 0, max(1, ranks))
+	counts := map[string][]int64{}
+	for _, column := range c.columns {
+		if column.isLabels {
+			counts[column.Name] = make([]int64, len(batches))
+		}
+	}
+	return counts, work.Each(ctx, len(batches), func(_, i int) error {
+		b, err := c.Collate(ctx, e.index(nil, batches[i], 0), epoch)
+		if err != nil {
+			return err
+		}
+		defer b.Release()
+		for k, column := range c.columns {
+			if column.isLabels {
+				counts[column.Name][i] = int64(column.countLabels(b, k, math.MaxInt))
+			}
+		}
+		return nil
+	})
+}
+
+// index appends a batch's row numbers, which count from first.
+func (e *epoch) index(index []int64, batch span, first int) []int64 {
 	if batch.len() == 0 {
 		return append(index, Filler)
 	}
 	for _, row := range e.rows[batch.from:batch.to] {
-		index = append(index, int64(row))
+		index = append(index, int64(first)+int64(row))
 	}
 	return index
 }

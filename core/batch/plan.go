@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/batchloom/batchloom/core/fault"
 )
 
 // Order says which rows go together, and when.
@@ -16,6 +18,14 @@ type Order struct {
 	Shuffle       bool   `json:"shuffle"`
 	Seed          uint64 `json:"seed"`
 	DropLast      bool   `json:"drop_last"`
+	ShuffleBuffer int    `json:"shuffle_buffer"` // for streams: how many rows are planned together
+}
+
+func (o *Order) check() error {
+	if o.BatchSize < 0 || o.MaxTokens < 0 || o.BatchSize == 0 && o.MaxTokens == 0 {
+		return fault.Argumentf("give a batch_size or max_tokens of at least 1")
+	}
+	return nil
 }
 
 func (o *Order) grouped() bool { return o.GroupByLength || o.MaxTokens > 0 }
@@ -28,20 +38,20 @@ func (s span) len() int { return s.to - s.from }
 // An epoch is every row once, in the order of delivery. It is a function of the
 // data, the options and its number alone, and is the same on every rank.
 type epoch struct {
-	number int
+	number uint64
 	rows   []uint32
 	ends   []int // of its batches, if they are grouped by length; otherwise any cut will do
 }
 
 // newEpoch orders n rows. widths, their padded lengths, is only needed for grouping.
-func (o *Order) newEpoch(number, n int, widths []int32) *epoch {
+func (o *Order) newEpoch(number uint64, n int, widths []int32) *epoch {
 	e := &epoch{number: number, rows: make([]uint32, n)}
 	for i := range e.rows {
 		e.rows[i] = uint32(i)
 	}
-	random := newRandom(o.Seed, uint64(number))
+	random := newRandom(o.Seed, number)
 	if o.Shuffle {
-		shuffle(random, e.rows)
+		shuffle(&random, e.rows)
 	}
 	if !o.grouped() {
 		return e
@@ -54,7 +64,7 @@ func (o *Order) newEpoch(number, n int, widths []int32) *epoch {
 		if o.MaxTokens == 0 && n%o.BatchSize != 0 {
 			full--
 		}
-		shuffle(random, batches[:full])
+		shuffle(&random, batches[:full])
 	}
 	e.rows = e.rows[:0]
 	for _, batch := range batches {
@@ -167,8 +177,9 @@ func evenOut(batches []span, end, ranks int) []span {
 
 // newRandom returns a generator for a seed and a purpose. Neighbouring values
 // give unrelated streams. PCG's output is fixed across Go versions and CPUs.
-func newRandom(seed, purpose uint64) *rand.PCG {
-	return rand.NewPCG(mix(seed), mix(purpose^mix(^seed)))
+func newRandom(seed, purpose uint64) (random rand.PCG) {
+	random.Seed(mix(seed), mix(purpose^mix(^seed)))
+	return random
 }
 
 // mix is SplitMix64's step.

@@ -19,15 +19,17 @@ import (
 
 // A Dataset never changes, and is safe for concurrent use.
 type Dataset struct {
-	Corpus    *corpus.Corpus
+	Corpus    *corpus.Corpus // nil if the dataset was loaded
 	Tokenizer *tokenize.Tokenizer
 	Labels    *label.Labels // nil if there are none
 	Options   Options
 	Schema    Schema
+	Saved     *Saved // nil unless the dataset was loaded
 
-	blocks    []Block
-	firstRows []int // of each block, and then the number of rows
-	notes     []fault.Note
+	blocks      []Block
+	firstRows   []int // of each block, and then the number of rows
+	notes       []fault.Note
+	savedReport []byte // JSON
 
 	mu          sync.Mutex `snapshot:"-"`
 	aligned     *Dataset   `snapshot:"-"`
@@ -41,6 +43,10 @@ type Schema struct {
 	Pairs   bool          `json:"pairs"`
 	Words   bool          `json:"words"`   // whether rows have WordStarts
 	Offsets bool          `json:"offsets"` // whether rows have Offsets
+	Pack    Packing       `json:"pack"`
+
+	Chars     bool  `json:"chars"` // whether rows have CharIDs
+	CharBreak int32 `json:"char_break"`
 }
 
 // Frame returns the special tokens around each row's text.
@@ -68,6 +74,15 @@ type Block struct {
 	Seconds    []int32 // where its second text starts; only for pairs
 
 	Labels [][]int32 // by key: a value per word, piece or row, as its layout says
+
+	Positions []int32 // per piece, its place in its example; only for isolated packing
+
+	CharBounds          []int32 // row i has characters CharBounds[i] to CharBounds[i+1]
+	CharIDs             []int32
+	CharFirst, CharLast []int32 // per word: the places of those characters in its row
+
+	firstExample int64    // what Sources counts from
+	mapping      *mapping `snapshot:"-"` // keeps a loaded block's memory mapped
 }
 
 // A Row is one training example, or one window of it.
@@ -91,6 +106,9 @@ func (d *Dataset) Row(i int) Row {
 
 // Locate returns where row i's example is.
 func (d *Dataset) Locate(i int) fault.Position {
+	if d.Corpus == nil {
+		return fault.Position{Line: i + 1}
+	}
 	r := d.Row(i)
 	return d.Corpus.Locate(int(r.Sources[r.At]))
 }
@@ -110,7 +128,14 @@ func (d *Dataset) Lengths() []int32 {
 func (d *Dataset) Sources() []int64 {
 	sources := make([]int64, 0, d.Len())
 	for _, b := range d.blocks {
-		sources = append(sources, b.Sources...)
+		sources = b.appendSources(sources)
+	}
+	return sources
+}
+
+func (b *Block) appendSources(sources []int64) []int64 {
+	for _, source := range b.Sources {
+		sources = append(sources, b.firstExample+source)
 	}
 	return sources
 }
@@ -126,8 +151,11 @@ func (d *Dataset) setBlocks(blocks []Block) {
 // Aligned returns the same rows with words and offsets. Few jobs need those for
 // raw text, or offsets at all, so they are encoded at first request.
 func (d *Dataset) Aligned(ctx context.Context) (*Dataset, error) {
-	if d.Schema.Words && d.Schema.Offsets {
+	if d.Schema.Words && (d.Schema.Offsets || d.Schema.Pack != "") {
 		return d, nil
+	}
+	if d.Corpus == nil {
+		return nil, fault.Argumentf("the dataset was saved without offsets, or the words of raw text; save it with aligned=True")
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

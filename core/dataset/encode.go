@@ -10,6 +10,7 @@ import (
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/label"
 	"github.com/batchloom/batchloom/core/tokenize"
+	"github.com/batchloom/batchloom/core/vocab"
 	"github.com/batchloom/batchloom/core/work"
 )
 
@@ -19,6 +20,9 @@ type Options struct {
 	MaxWords  int      `json:"max_words"`  // 0 for no limit
 	Overflow  Overflow `json:"overflow"`
 	Overlap   int      `json:"overlap"` // the most pieces that neighbouring windows share
+
+	Pack  Packing      `json:"pack"`
+	Chars *vocab.Chars `json:"-"` // adds character ids
 
 	Unannotated  bool `json:"unannotated"`   // the corpus has no labels to read
 	ParseSpecial bool `json:"parse_special"` // text such as "[SEP]" becomes that control id
@@ -45,6 +49,7 @@ type encoder struct {
 	limits
 	frame   *tokenize.Frame
 	targets []label.Target
+	layouts []label.Layout // of what a model predicts, whether or not the corpus is annotated
 }
 
 // New encodes a corpus. labels may be nil.
@@ -55,8 +60,21 @@ func New(ctx context.Context, c *corpus.Corpus, t *tokenize.Tokenizer, labels *l
 	if err := e.setLimits(); err != nil {
 		return nil, err
 	}
+	if err := e.checkPacking(); err != nil {
+		return nil, err
+	}
+	if options.Pack == Joined && e.Options.Overflow == Split {
+		e.pieces = math.MaxInt32 // joined rows are cut anywhere, so examples need no windows
+	}
 	if err := e.setTargets(ctx); err != nil {
 		return nil, err
+	}
+	if chars := options.Chars; chars != nil {
+		if d.Schema.Pairs {
+			return nil, fault.Argumentf("character ids are for words or single texts, not pairs")
+		}
+		d.Schema.Chars, d.Schema.CharBreak = true, chars.Break
+		d.Schema.Offsets = d.Schema.Offsets || c.WordField() == ""
 	}
 	d.Schema.Words = d.Schema.Offsets || c.WordField() != ""
 
@@ -73,7 +91,9 @@ func New(ctx context.Context, c *corpus.Corpus, t *tokenize.Tokenizer, labels *l
 		blocks[i] = b.Block
 		d.notes = append(d.notes, b.notes...)
 	}
-	d.setBlocks(blocks)
+	if d.setBlocks(blocks); options.Pack != "" {
+		return d, d.pack(ctx)
+	}
 	return d, nil
 }
 
@@ -110,14 +130,22 @@ func (e *encoder) specials() int {
 }
 
 func (e *encoder) setTargets(ctx context.Context) (err error) {
-	if e.Labels == nil || e.Options.Unannotated {
+	if e.Labels == nil {
 		return nil
+	}
+	if e.Options.Unannotated {
+		outputs, err := e.Labels.Outputs(ctx, e.Corpus)
+		for _, output := range outputs {
+			e.layouts = append(e.layouts, output.Layout)
+		}
+		return err
 	}
 	if e.targets, err = e.Labels.Encode(ctx, e.Corpus); err != nil {
 		return err
 	}
 	for _, target := range e.targets {
 		key := target.Key
+		e.layouts = append(e.layouts, key.Layout)
 		if key.Layout == label.Piece {
 			if e.Corpus.WordField() != "" || e.Schema.Pairs {
 				return fault.Argumentf("%s labels characters of one raw text; read the corpus with text= naming that field", fault.Quote(key.Name))
@@ -166,8 +194,8 @@ func (b *builder) overflow(example, pieces, words int) (Overflow, error) {
 		size = fmt.Sprintf("the example has %d words, more than max_words=%d", words, b.words)
 	}
 	where, choice := b.Corpus.Locate(example), b.Options.Overflow
-	linked := slices.ContainsFunc(b.targets, func(t label.Target) bool { return t.Linked })
-	whole := slices.ContainsFunc(b.targets, func(t label.Target) bool { return t.Layout == label.Example || t.Layout == label.Number })
+	linked := slices.Contains(b.layouts, label.Word)
+	whole := slices.Contains(b.layouts, label.Example) || slices.Contains(b.layouts, label.Number)
 	switch {
 	case choice == Skip:
 		b.note("skipped", example, "%s", size)

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/label"
@@ -22,6 +23,10 @@ type Report struct {
 
 // Report counts the dataset.
 func (d *Dataset) Report(ctx context.Context) (*Report, error) {
+	if d.Corpus == nil {
+		r := new(Report)
+		return r, json.Unmarshal(d.savedReport, r)
+	}
 	notes, err := d.Corpus.Notes(ctx)
 	r := &Report{Examples: d.Corpus.Len(), Rows: d.Len(), Notes: append(append([]fault.Note{}, notes...), d.notes...), Unannotated: map[string]int{}}
 	for i := range d.blocks {
@@ -43,6 +48,22 @@ func (d *Dataset) Report(ctx context.Context) (*Report, error) {
 		}
 	}
 	return r, err
+}
+
+// add counts another part of the same data.
+func (r *Report) add(part *Report) {
+	if r.Unannotated == nil {
+		r.Notes, r.Unannotated = []fault.Note{}, map[string]int{}
+	}
+	r.Examples += part.Examples
+	r.Rows += part.Rows
+	r.Words += part.Words
+	r.Pieces += part.Pieces
+	r.UnknownPieces += part.UnknownPieces
+	r.Notes = append(r.Notes, part.Notes...)
+	for key, words := range part.Unannotated {
+		r.Unannotated[key] += words
+	}
 }
 
 func count(values []int32, wanted int32) (n int) {

@@ -116,7 +116,9 @@ func (e *encoder) encodeTexts(ctx context.Context) ([]builder, error) {
 			}
 			err = b.addExample(example, textOf(encoded[0], example-from), second)
 		}
-		b.addLabels()
+		if b.addLabels(); e.Schema.Chars && err == nil {
+			b.addTextChars(fields[0])
+		}
 		return err
 	})
 }

@@ -46,7 +46,9 @@ func (e *encoder) encodeWords(ctx context.Context) ([]builder, error) {
 				return err
 			}
 		}
-		b.addLabels()
+		if b.addLabels(); e.Schema.Chars {
+			b.addWordChars(lex)
+		}
 		return nil
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+
+	"github.com/batchloom/batchloom/core/fault"
 )
 
 // Workers returns how many goroutines [Each] uses for n jobs.
@@ -57,7 +59,10 @@ func Each(ctx context.Context, n int, job func(worker, i int) error) error {
 func Guard(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		if memory, ok := cause.(interface{ Addr() uintptr }); ok && memory.Addr() != 0 {
+			err = fault.Position{}.Errorf("a mapped file was cut short, or became unreadable, while in use; open it again once it is whole")
+		} else if cause != nil {
 			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
 		}
 	}()

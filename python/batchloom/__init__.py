@@ -1,8 +1,7 @@
 """Exact, aligned, padded training batches from text corpora, and predictions back into files."""
 
-import importlib
-
 from . import encoders
+from .arrays import Arrays
 from .batch import Batch
 from .corpus import Corpus, read
 from .dataset import Dataset
@@ -10,12 +9,14 @@ from .errors import DataError, Error
 from .labels import Labels
 from .loader import Loader
 from .normalization import CharsMap, normalize
+from .predictions import Predictions, Span
 from .tokenizer import Encoded, Tokenizer
 from .vocab import Vocab
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Arrays",
     "Batch",
     "CharsMap",
     "Corpus",
@@ -25,17 +26,11 @@ __all__ = [
     "Error",
     "Labels",
     "Loader",
+    "Predictions",
+    "Span",
     "Tokenizer",
     "Vocab",
     "encoders",
     "normalize",
     "read",
 ]
-
-_HOMES = {"Arrays": "arrays", "Predictions": "predictions"}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

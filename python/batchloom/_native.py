@@ -97,9 +97,10 @@ _to_json = json.JSONEncoder(default=_plain, ensure_ascii=False, allow_nan=False)
 class Lease:
     """Something of the core's that is released with this object, and stays in this process."""
 
-    __slots__ = ("__array_interface__", "core", "number")
+    __slots__ = ("__array_interface__", "borrowed", "core", "number")
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, borrowed: object = None) -> None:
+        self.borrowed = borrowed  # memory that the core reads until the release
         self.core = library()
         self.number = number
 
@@ -151,9 +152,16 @@ class Handle:
     """An object of the core's that survives pickling and fork.
 
     Both carry it as a snapshot, from which the other process restores it at first use.
+    What lives on disk is pickled as a recipe instead: an operation that opens it, with arguments.
     """
 
-    def __init__(self, number: int | None, snapshot: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        number: int | None,
+        snapshot: dict[str, Any] | None = None,
+        recipe: tuple[str, dict[str, Any]] | None = None,
+    ) -> None:
+        self.recipe = recipe
         self._lease = None if number is None else Lease(number)
         self._snapshot = snapshot
         _handles[id(self)] = self
@@ -170,6 +178,9 @@ class Handle:
         return self._lease if self._lease and self._lease.core is core else None
 
     def _restore(self) -> Lease:
+        if self.recipe and self._snapshot is None:
+            self._lease = Lease(call(self.recipe[0], **self.recipe[1]))
+            return self._lease
         snapshot = self._take_snapshot()
         inherited = "lease" in snapshot
         kind, buffers = snapshot["kind"], snapshot["buffers"]
@@ -187,6 +198,8 @@ class Handle:
         return self._snapshot
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.recipe:
+            return Handle, (None, None, self.recipe)
         snapshot = self._take_snapshot()
         buffers = snapshot["buffers"]
         if "lease" in snapshot:

@@ -65,7 +65,7 @@ class Ledger:
             "start": at or self.next_position(),
             "team": team,
             "absent": [number for number in everyone if number != worker.number],
-            "running": everyone,
+            "running": [] if at else everyone,  # all ranks restore together, so none is ahead
         }
         self.upcoming, self.passes = None, [*self.passes[-_REMEMBERED_PASSES:], begun]
         return begun

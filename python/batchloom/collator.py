@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import random
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arguments import limit
+from ._arguments import integer, limit
 from ._library import library
 from ._native import Lease, call
 from ._views import Viewer, check_tensors
@@ -35,7 +37,7 @@ class Example(Mapping[str, Any]):
     def _arrays(self) -> dict[str, Any]:
         row = call("collator.example", dataset=self.dataset._handle, row=self.index)
         batch = Viewer(library(), row["keys"], "np").batches(row["record"])[0]
-        return {key: array[0] for key, array in batch.items()}
+        return {key: array[0] for key, array in batch.items() if key != "use_cache"}
 
     def __getitem__(self, key: str) -> Any:
         return self._arrays[key]
@@ -55,6 +57,9 @@ def shape_options(
     pad_to_multiple: int | None = None,
     pad_to: int | None = None,
     pad_left: bool = False,
+    objective: str | None = None,
+    mask_rate: float = 0.15,
+    seed: int = 0,
 ) -> dict[str, Any]:
     """The options that `Loader` and `Dataset.collator` share, as the core takes them."""
     return {
@@ -62,6 +67,9 @@ def shape_options(
         "pad_to_multiple": limit("pad_to_multiple", pad_to_multiple),
         "pad_to": limit("pad_to", pad_to),
         "pad_left": bool(pad_left),
+        "objective": objective,
+        "mask_rate": float(mask_rate),
+        "seed": integer("seed", seed, most=2**64 - 1),
     }
 
 
@@ -79,8 +87,9 @@ class Collator:
     def _open(self, dataset: Dataset) -> tuple[Lease, Viewer]:
         key = os.getpid(), self._key, self._tensors
         if key not in dataset._collators:
-            source, keys = dataset._open_source(self._shape)
-            dataset._collators[key] = source, Viewer(source.core, keys, self._tensors)
+            opened = call("collator.new", dataset=dataset._indexed, **self._shape)
+            lease = Lease(opened["handle"])
+            dataset._collators[key] = lease, Viewer(lease.core, opened["keys"], self._tensors)
         return dataset._collators[key]
 
     def __call__(self, examples: Sequence[Example]) -> Batch:
@@ -93,6 +102,13 @@ class Collator:
             "collator.gather",
             collators=np.array([opened[e.dataset][0].number for e in examples], np.uint64),
             index=np.array([e.index for e in examples], np.int64),
+            epoch=_draw() if self._shape["objective"] in ("masked", "masked_words") else 0,
         )
         batch: Batch = opened[examples[0].dataset][1].batches(record)[0]
         return batch
+
+
+def _draw() -> int:
+    """A collator is told no epoch, so its masks follow the generator that the sampler does."""
+    torch = sys.modules.get("torch")
+    return int(torch.randint(2**62, ())) if torch else random.getrandbits(62)

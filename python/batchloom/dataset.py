@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import instance, integer, limit
-from ._native import Handle, Lease, as_array, call
+from ._native import Handle, Lease, StrPath, as_array, call
 from ._views import Viewer
 from .batch import Batch
 from .collator import Collator, Example, shape_options
 from .corpus import Corpus, Source, read
 from .labels import Labels
+from .predictions import compute_metrics
 from .report import Note, Report
 from .tokenizer import Tokenizer
+from .vocab import Vocab
 
 _NO_LIMIT = -1
 _DEFAULT_COLLATOR = Collator("pt", shape_options())
@@ -33,6 +35,10 @@ class Dataset:
     example: it is split between words into windows that share up to `overlap` pieces, or skipped,
     truncated or refused. `annotated=False` encodes input that has no labels. Text such as `[SEP]`
     stays text unless `parse_special` is set.
+
+    `chars` adds character ids. `pack` fills rows of `max_length` for language models: "joined" by
+    the end token, or "isolated" from each other. A dataset over a stream is encoded anew in each
+    pass, and has no length or indexing.
 
     >>> words = bl.Corpus.from_words([["to", "be"]]).with_column("pos", [["PART", "AUX"]])
     >>> dataset = bl.Dataset(words, bl.Tokenizer.bytes(), bl.Labels.fit(words, "pos"))
@@ -51,11 +57,15 @@ class Dataset:
         overflow: Literal["split", "skip", "truncate", "error"] = "split",
         overlap: int = 0,
         annotated: bool = True,
+        chars: Vocab | None = None,
+        pack: Literal["joined", "isolated"] | None = None,
         parse_special: bool = False,
     ) -> None:
         instance("tokenizer", tokenizer, Tokenizer, "wrap it with Tokenizer.load")
         if labels is not None:
             instance("labels", labels, Labels, "make them with Labels.fit")
+        if chars is not None:
+            instance("chars", chars, Vocab, 'make one with Vocab.count(corpus, unit="char")')
         described = call(
             "dataset.new",
             corpus=read(corpus)._handle,
@@ -66,17 +76,56 @@ class Dataset:
             overflow=overflow,
             overlap=integer("overlap", overlap),
             unannotated=not annotated,
+            chars=None if chars is None else chars._handle,
+            pack=pack,
             parse_special=bool(parse_special),
         )
+        self._adopt(Handle(described["handle"]), described["rows"], tokenizer, labels)
+
+    def _adopt(
+        self, handle: Handle, rows: int | None, tokenizer: Tokenizer, labels: Labels | None
+    ) -> Dataset:
         self.tokenizer = tokenizer
         self.labels = labels
-        self._handle = Handle(described["handle"])
-        self._rows: int = described["rows"]
+        self._handle = handle
+        self._rows = rows
         self._collators: dict[object, tuple[Lease, Viewer]] = {}
+        return self
+
+    @classmethod
+    def load(cls, folder: StrPath) -> Dataset:
+        """Check what `save` wrote and map it. Processes share its memory, and pickle its path."""
+        loaded = call("dataset.load", folder=folder)
+        return cls.__new__(cls)._adopt(
+            Handle(loaded["handle"], recipe=("dataset.reopen", loaded["saved"])),
+            loaded["rows"],
+            Tokenizer(loaded["tokenizer"]),
+            None if loaded["labels"] is None else Labels(loaded["labels"]),
+        )
+
+    def save(self, folder: StrPath, *, aligned: bool = False) -> None:
+        """Write the rows as Arrow files, with the tokenizer and labels. A stream makes one pass.
+
+        If this fails, the folder opens as it did before. `aligned` also stores offsets and the
+        words of raw text, for the extras and the objective that need them.
+
+        >>> bl.Dataset(bl.read("dev.conllu", stream=True), bl.Tokenizer.bytes()).save("dev")
+        >>> len(bl.Dataset.load("dev"))
+        6
+        """
+        call("dataset.save", dataset=self._handle, folder=folder, aligned=bool(aligned))
+
+    @property
+    def _indexed(self) -> Handle:
+        """The handle, for what a stream cannot do."""
+        len(self)
+        return self._handle
 
     @property
     def corpus(self) -> Corpus:
-        """The corpus that the rows came from."""
+        """The corpus that the rows came from. A loaded dataset reads its files again."""
+        if self._indexed.recipe:
+            self._handle = Handle(call("dataset.with_corpus", dataset=self._handle))
         return Corpus(call("dataset.corpus", dataset=self._handle))
 
     @cached_property
@@ -87,12 +136,12 @@ class Dataset:
         >>> bl.Dataset(words, bl.Tokenizer.bytes(), max_words=2).sources
         array([0, 0, 1])
         """
-        return as_array(call("dataset.sources", dataset=self._handle))
+        return as_array(call("dataset.sources", dataset=self._indexed))
 
     @cached_property
     def lengths(self) -> NDArray[np.int32]:
         """For each row, its number of pieces."""
-        return as_array(call("dataset.lengths", dataset=self._handle))
+        return as_array(call("dataset.lengths", dataset=self._indexed))
 
     def report(self) -> Report:
         """Count the rows, and list whatever was skipped, cut or replaced, with its line.
@@ -123,26 +172,42 @@ class Dataset:
         collator._open(self)  # refuses bad options now, and leaves workers nothing to encode
         return collator
 
+    def compute_metrics(self, eval_prediction: Any) -> dict[str, float]:
+        """Score a `transformers.Trainer`'s output for this dataset: its `compute_metrics`.
+
+        >>> labels = bl.Labels.fit("dev.conllu", "upos")
+        >>> dataset = bl.Dataset("dev.conllu", bl.Tokenizer.bytes(), labels)
+        >>> gold = dataset.collate(list(dataset))["labels"]
+        >>> dataset.compute_metrics((gold, gold))
+        {'accuracy': 1.0}
+        """
+        return compute_metrics(self, eval_prediction)
+
     _viewer = Viewer
 
-    def _open_source(self, shape: dict[str, Any]) -> tuple[Lease, list[dict[str, Any]]]:
-        opened = call("collator.new", dataset=self._handle, **shape)
-        return Lease(opened["handle"]), opened["keys"]
+    def _loader_arguments(self) -> dict[str, Any]:
+        return {"data": self._handle}
+
+    def __bool__(self) -> bool:
+        return self._rows != 0
 
     def __len__(self) -> int:
+        if self._rows is None:
+            raise TypeError("a stream has no length or indexing; save it, and use Dataset.load")
         return self._rows
 
     def __getitem__(self, index: SupportsIndex) -> Example:
-        row = operator.index(index)
-        if not -self._rows <= row < self._rows:
-            raise IndexError(f"there is no row {row} among {self._rows}")
-        return Example(self, row % self._rows)
+        row, rows = operator.index(index), len(self)
+        if not -rows <= row < rows:
+            raise IndexError(f"there is no row {row} among {rows}")
+        return Example(self, row % rows)
 
     def __iter__(self) -> Iterator[Example]:
-        return (Example(self, row) for row in range(self._rows))
+        return (Example(self, row) for row in range(len(self)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_collators": {}}
 
     def __repr__(self) -> str:
-        return f"Dataset({len(self):,} rows, labels={list(self.labels or ())})"
+        rows = "a stream" if self._rows is None else f"{self._rows:,} rows"
+        return f"Dataset({rows}, labels={list(self.labels or ())})"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
+import warnings
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 _END, _WAIT, _FAILED = 0, -1, -2
 _RECORDS = 64
+_UNLABELLED = (
+    "a training batch has no labels, so its mean loss is NaN; "
+    "see dataset.report() for what is not annotated, or use larger batches"
+)
 
 
 class Cursor:
@@ -28,7 +33,8 @@ class Cursor:
     ) -> None:
         core_loader, self._viewer = loader._open(tensors)
         started = call("loader.start", loader=core_loader, position=at, share=share, skip=skip)
-        self.lease = Lease(started["handle"])
+        self.lease = Lease(started["handle"], loader.data)
+        self._warns = bool(loader._order["shuffle"])
         self.start: Position = started["position"]
         self.end: int = started["end"]
         signature = ctypes.c_int, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int
@@ -50,6 +56,9 @@ class Cursor:
                 self._ready += self._viewer.batches(
                     self._records[: count * self._viewer.record_size]
                 )
+        if self._warns and self._viewer.met_unlabelled:
+            self._warns = False
+            warnings.warn(_UNLABELLED, stacklevel=4)
         return self._ready[0]
 
     def pop(self) -> Any:
@@ -136,6 +145,7 @@ class LoaderIterator:
     def take(self, n: int) -> Any:
         """A batch of the next `n` rows, or of all that remain. At the end, raises StopIteration."""
         rows = integer("n", n, 1)
+        len(self._loader.data)  # a stream cannot do this, and says so
         if self._loader._ranks.resolve()[1] > 1 or self._worker.workers > 1:
             raise ValueError("take() would put this rank or worker out of step; use next()")
         with self._lock:

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._arguments import integer, limit
-from ._native import Lease, call
+from ._native import Lease, as_array, call
 from ._ranks import Ranks, global_rank
 from ._schedule import Ledger, Position, Schedule, Worker, is_spawning, start_of
 from ._views import Viewer, check_tensors
+from .arrays import Arrays
 from .collator import shape_options
 from .dataset import Dataset
 from .errors import Error
@@ -27,10 +31,13 @@ class Loader:
     Order: a batch has `batch_size` rows, or rows of like length in at most `max_tokens` cells.
     `group_by_length` groups like lengths at a fixed `batch_size`. With `shuffle`, the order is a
     function of `seed` and the epoch. `rank` and `world_size` default to `torch.distributed`'s.
+    A stream is shuffled and grouped `shuffle_buffer` rows at a time.
 
     Shape: `extras` adds any of `index`, `lengths`, `word_mask`, `word_ids`, `word_starts`,
     `word_counts`, `offsets`, `position_ids` and `token_type_ids`. Rows are padded to the longest,
     or as `pad_to`, `pad_to_multiple` and `pad_left` say. `tensors` is "np" or "pt".
+    `objective` makes a language model's `labels`; the masked ones hide `mask_rate` of the pieces
+    or words, anew in each epoch.
 
     >>> dataset = bl.Dataset(bl.Corpus.from_texts(["a", "bc", "d"]), bl.Tokenizer.bytes())
     >>> [batch["input_ids"].shape for batch in bl.Loader(dataset, batch_size=2)]
@@ -39,7 +46,7 @@ class Loader:
 
     def __init__(
         self,
-        data: Dataset,
+        data: Dataset | Arrays,
         batch_size: int | None = None,
         *,
         max_tokens: int | None = None,
@@ -51,11 +58,14 @@ class Loader:
         pad_to_multiple: int | None = None,
         pad_to: int | None = None,
         pad_left: bool = False,
+        objective: Literal["causal", "masked", "masked_words"] | None = None,
+        mask_rate: float = 0.15,
         tensors: Literal["np", "pt"] = "np",
         rank: int | None = None,
         world_size: int | None = None,
+        shuffle_buffer: int = 20_000,
     ) -> None:
-        if not hasattr(data, "_open_source"):
+        if not isinstance(data, Dataset | Arrays):
             raise TypeError(f"data must be a Dataset or Arrays, not {type(data).__name__}")
         self.data = data
         self._order = {
@@ -65,8 +75,13 @@ class Loader:
             "shuffle": bool(shuffle),
             "seed": integer("seed", seed, most=2**64 - 1),
             "drop_last": bool(drop_last),
+            "shuffle_buffer": integer("shuffle_buffer", shuffle_buffer, 1, 2**31),
         }
-        self._shape = shape_options(extras, pad_to_multiple, pad_to, pad_left)
+        self._shape = shape_options(
+            extras, pad_to_multiple, pad_to, pad_left, objective, mask_rate, seed
+        )
+        if isinstance(data, Arrays) and self._shape != shape_options(seed=seed):
+            raise ValueError("arrays keep their shape; extras, padding and objectives are for text")
         self._tensors = check_tensors(tensors)
         self._ranks = Ranks(rank, world_size)
         self._schedule = Schedule()
@@ -78,14 +93,30 @@ class Loader:
     def __iter__(self) -> LoaderIterator:
         return LoaderIterator(self, self._tensors)
 
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
     def __len__(self) -> int:
         """The batches in an epoch: the same in every epoch, and on every rank."""
-        return self._size()["steps"]
+        return int(self._plan("loader.size")["steps"])
 
     @property
     def num_examples(self) -> int:
         """The rows that an epoch delivers, on all ranks together; `drop_last` can lower it."""
-        return self._size()["rows"]
+        return int(self._plan("loader.size")["rows"])
+
+    def label_counts(self) -> dict[str, NDArray[np.int64]]:
+        """For each key of labels, the labelled cells in each batch of the epoch, as steps × ranks.
+
+        A row's sum is what to divide a step's summed loss by, for a true mean over all ranks.
+
+        >>> words = bl.Corpus.from_words([["a", "b"], ["c"]]).with_column("n", [[1, 2], [1]])
+        >>> dataset = bl.Dataset(words, bl.Tokenizer.bytes(), bl.Labels.fit(words, "n"))
+        >>> bl.Loader(dataset, 1, rank=0, world_size=2).label_counts()
+        {'labels': array([[2, 1]])}
+        """
+        counts, ranks = self._plan("loader.count_labels"), self._ranks.resolve()[1]
+        return {key: as_array(array).reshape(-1, ranks) for key, array in counts.items()}
 
     @property
     def sampler(self) -> Loader:
@@ -165,21 +196,22 @@ class Loader:
     def _open(self, tensors: str) -> tuple[Lease, Viewer]:
         """The core's loader in this process, and a way to view its batches."""
         if os.getpid() not in self._opened:
-            source, keys = self.data._open_source(self._shape)
-            core_loader = Lease(call("loader.new", source=source, **self._order))
-            self._opened[os.getpid()] = core_loader, keys
+            data = self.data._loader_arguments()
+            opened = call("loader.new", **data, shape=self._shape, order=self._order)
+            self._opened[os.getpid()] = Lease(opened["handle"], self.data), opened["keys"]
         core_loader, keys = self._opened[os.getpid()]
         return core_loader, self.data._viewer(core_loader.core, keys, tensors)
 
     def _call(self, operation: str, **arguments: Any) -> Any:
         return call(operation, loader=self._open("np")[0], **arguments)
 
-    def _size(self) -> dict[str, int]:
+    def _plan(self, operation: str) -> Any:
+        """Ask about the epoch in hand, or else the next one."""
+        len(self.data)  # a stream has no plan, and says so
         with self._ledger() as ledger:
-            mark = self._mark if ledger.upcoming is None else None
-            at = mark.start if mark else ledger.next_position()
-        share = {"ranks": self._ranks.resolve()[1]}
-        return dict(self._call("loader.size", position=at, share=share))
+            begun = ledger.unfinished()
+            at = begun["start"] if begun else ledger.next_position()
+        return self._call(operation, position=at, ranks=self._ranks.resolve()[1])
 
     def _save(self, at: Position) -> dict[str, Any]:
         return dict(self._call("loader.save", position=at))
@@ -211,5 +243,6 @@ class Loader:
         }
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value}" for name, value in self._order.items() if value)
+        shown = {**self._order, "shuffle_buffer": 0}
+        options = "".join(f", {name}={value}" for name, value in shown.items() if value)
         return f"Loader({self.data!r}{options})"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # What a batch or a model's output may hold beside predictions. Any other name is a slip.
 _NOT_PREDICTIONS = frozenset(
     {"input_ids", "attention_mask", "token_type_ids", "position_ids", "index", "lengths", "offsets"}
-    | {"word_mask", "word_ids", "word_starts", "word_counts"}
+    | {"word_mask", "word_ids", "word_starts", "word_counts", "char_ids", "char_first", "char_last"}
     | {"loss", "hidden_states", "attentions", "past_key_values"}
 )
 
@@ -51,11 +51,11 @@ class Predictions:
     def __init__(self, dataset: Dataset) -> None:
         if not hasattr(type(dataset), "sources"):
             raise TypeError(f"Predictions needs a Dataset in memory, not {type(dataset).__name__}")
+        self._examples = len(dataset.corpus)  # first, since a loaded dataset has yet to read it
         described = call("predictions.new", dataset=dataset._handle)
         self.dataset = dataset
         self._handle = Handle(described["handle"])
         self._keys: list[str] = [output["name"] for output in described["outputs"]]
-        self._examples = len(dataset.corpus)
         self._decoded: dict[int, Lease] = {}
 
     @classmethod

@@ -5,7 +5,7 @@ import "unsafe"
 
 const (
 	hugePage = 2 << 20
-	slack = hugePage / 4 // how much of a huge page may go unused
+	slack    = hugePage / 4 // how much of a huge page may go unused
 )
 
 // Make is make([]T, n) for large arrays without pointers. It asks for huge

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Write replaces the file at path with what write produces. If that fails, the
@@ -29,17 +30,39 @@ func Write(path string, write func(io.Writer) error) error {
 		return errors.Join(fill(file, write), file.Close())
 	}
 
-	draft := filepath.Join(filepath.Dir(path), ".batchloom-"+rand.Text())
+	err = writeDraft(filepath.Join(filepath.Dir(path), ".batchloom-"), func(file *os.File) (string, error) {
+		if exists {
+			if err := file.Chmod(old.Mode().Perm()); err != nil {
+				return "", err
+			}
+		}
+		return path, fill(file, write)
+	})
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(failed.Path), ".batchloom-") {
+		failed.Path = path
+	}
+	return err
+}
+
+// WriteThenName writes a file whose path depends on its contents. Until write
+// has returned that path, the file's own starts with prefix.
+func WriteThenName(prefix string, write func(io.Writer) (path string, err error)) error {
+	return writeDraft(prefix, func(file *os.File) (path string, err error) {
+		err = fill(file, func(w io.Writer) (err error) {
+			path, err = write(w)
+			return err
+		})
+		return path, err
+	})
+}
+
+func writeDraft(prefix string, write func(*os.File) (path string, err error)) error {
+	draft := prefix + rand.Text()
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return &fs.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
+		return err
 	}
-	if exists {
-		err = file.Chmod(old.Mode().Perm())
-	}
-	if err == nil {
-		err = fill(file, write)
-	}
+	path, err := write(file)
 	if err == nil {
 		err = file.Sync()
 	}

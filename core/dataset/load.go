@@ -1,0 +1,188 @@
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/edsrzf/mmap-go"
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/label"
+	"github.com/batchloom/batchloom/core/tokenize"
+	"github.com/batchloom/batchloom/core/work"
+)
+
+// Saved says where a loaded dataset came from.
+type Saved struct {
+	Folder string `json:"folder"`
+	Hash   string `json:"hash"` // of its manifest, and so of everything in it
+}
+
+// Load maps a dataset that [Save] wrote, so processes share its memory and it
+// may be larger than that. It reads every file once to check it. The result has no Corpus.
+func Load(ctx context.Context, folder string) (*Dataset, error) {
+	return Reopen(ctx, Saved{Folder: folder})
+}
+
+// Reopen is Load for a dataset that another process has loaded and checked.
+func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
+	folder, err := filepath.Abs(saved.Folder)
+	if err != nil {
+		return nil, err
+	}
+	m, err := readManifest(filepath.Join(folder, manifestName))
+	if err != nil {
+		return nil, err
+	}
+	if saved.Hash != "" && saved.Hash != m.Hash {
+		return nil, fault.Position{Path: folder}.Errorf("another dataset was saved here after this one was loaded; load it again")
+	}
+	d := &Dataset{Tokenizer: new(tokenize.Tokenizer), Options: m.Options, Schema: m.Schema, Saved: &Saved{folder, m.Hash}}
+	err = errors.Join(
+		m.Tokenizer.read(folder, d.Tokenizer.UnmarshalBinary),
+		m.Report.read(folder, func(data []byte) error { d.savedReport = data; return nil }))
+	if err == nil && m.Labels != nil {
+		d.Labels = new(label.Labels)
+		err = m.Labels.read(folder, d.Labels.UnmarshalBinary)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	for _, shard := range m.Shards {
+		work.ProgressOf(ctx).Expect(int(shard.Size))
+	}
+	blocks := make([][]Block, len(m.Shards))
+	err = work.Each(ctx, len(m.Shards), func(_, i int) (err error) {
+		blocks[i], err = m.Shards[i].view(ctx, folder, &d.Schema, saved.Hash == "")
+		return err
+	})
+	d.setBlocks(slices.Concat(blocks...))
+	return d, err
+}
+
+func readManifest(path string) (*manifest, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // as git may check it out
+	m := new(manifest)
+	err = json.Unmarshal(text, m)
+	switch {
+	case m.Format == formatName && m.Version > formatVersion:
+		return nil, fault.Position{Path: path}.Errorf("the dataset has format version %d, and this batchloom reads version %d; upgrade it", m.Version, formatVersion)
+	case err != nil || m.Format != formatName || !bytes.Equal(seal(text), bytes.TrimSpace(text)):
+		return nil, damaged(path, "it is not as it was written")
+	}
+	return m, nil
+}
+
+func damaged(path, format string, args ...any) error {
+	return fault.Position{Path: path}.Errorf("this file of a saved dataset is damaged: %s; copy or save the dataset again", fmt.Sprintf(format, args...))
+}
+
+// open opens a stored file, if it has the right size.
+func (f *StoredFile) open(folder string) (*os.File, error) {
+	path := filepath.Join(folder, filepath.Base(f.Name))
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(path, "it is missing")
+	} else if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Size() != f.Size {
+		err = damaged(path, "it has %d bytes instead of %d", info.Size(), f.Size)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (f *StoredFile) check(file *os.File, hash uint64) error {
+	if fmt.Sprintf("%016x", hash) != f.Hash {
+		return damaged(file.Name(), "its checksum is wrong")
+	}
+	return nil
+}
+
+func (f *StoredFile) read(folder string, parse func([]byte) error) error {
+	file, err := f.open(folder)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data := make([]byte, f.Size)
+	if _, err = io.ReadFull(file, data); err == nil {
+		err = f.check(file, xxh3.Hash(data))
+	}
+	if err != nil {
+		return err
+	}
+	return parse(data)
+}
+
+// A mapping is unmapped once no block refers to it.
+type mapping struct{ data mmap.MMap }
+
+func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify bool) ([]Block, error) {
+	file, err := s.open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if verify {
+		// Reading, unlike the mapping, leaves the pages out of this process's resident set.
+		hash, buffer := xxh3.New(), make([]byte, min(s.Size+1, 256<<10))
+		for n := 0; err == nil; {
+			n, err = file.Read(buffer)
+			_, _ = hash.Write(buffer[:n])
+			work.ProgressOf(ctx).Advance(n)
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			err = s.check(file, hash.Sum64())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	data, err := mmap.Map(file, mmap.RDONLY, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "map", Path: file.Name(), Err: err}
+	}
+	owner := &mapping{data}
+	runtime.AddCleanup(owner, func(data mmap.MMap) { _ = data.Unmap() }, data)
+	blocks, err := viewArrow(owner.data, schema)
+	if err != nil {
+		return nil, damaged(file.Name(), "%v", err)
+	}
+	for i := range blocks {
+		blocks[i].firstExample, blocks[i].mapping = s.FirstExample, owner
+	}
+	return blocks, nil
+}
+
+// WithCorpus returns the dataset with its Corpus.
+func (d *Dataset) WithCorpus(context.Context) (*Dataset, error) {
+	if d.Corpus == nil {
+		return nil, fault.Argumentf("a loaded dataset has no corpus; encode that again, as in Dataset(corpus, loaded.tokenizer, loaded.labels)")
+	}
+	return d, nil
+}

@@ -1,0 +1,164 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/batchloom/batchloom/core/fault"
+)
+
+// Packing fills rows of MaxLength with several examples, for language models.
+type Packing string
+
+// The empty Packing leaves each example in a row of its own.
+const (
+	// Joined runs the examples together, each ending with the end token, and
+	// cuts the result into full rows. Examples in a row see each other.
+	Joined Packing = "joined"
+
+	// Isolated fits whole examples into rows, with positions that restart at
+	// each, which keeps them apart in a causal model.
+	Isolated Packing = "isolated"
+)
+
+const blockPieces = 64 << 10
+
+func (e *encoder) checkPacking() error {
+	switch pack := e.Options.Pack; {
+	case pack == "":
+	case pack != Joined && pack != Isolated:
+		return fault.Argumentf(`pack must be "joined" or "isolated", not %s`, fault.Quote(string(pack)))
+	case e.Options.MaxLength == NoLimit:
+		return fault.Argumentf("packing needs the length of a row; give max_length")
+	case e.Labels != nil || e.Schema.Pairs || e.Options.Chars != nil || e.overlap > 0:
+		return fault.Argumentf("packed rows are for language models, and have no labels, pairs, characters or overlap")
+	case pack == Joined && e.Schema.Tokens.End < 0:
+		return fault.Argumentf("the tokenizer has no end token to join examples with; give it one, as in Tokenizer.load(..., eos_token=...)")
+	}
+	return nil
+}
+
+// A packer appends packed rows to blocks.
+type packer struct {
+	schema *Schema
+	blocks []Block
+	open   *Block // the last block, while its last row is not full
+}
+
+// pack replaces the dataset's rows with packed ones.
+func (d *Dataset) pack(ctx context.Context) error {
+	p := &packer{schema: &d.Schema}
+	length := d.Options.MaxLength
+	if d.Options.Pack == Joined {
+		for i := 0; i < d.Len() && ctx.Err() == nil; i++ {
+			p.join(d.Row(i), length)
+		}
+	} else {
+		for _, bin := range bestFit(d.Lengths(), length) {
+			for _, i := range bin {
+				row := d.Row(i)
+				p.add(row, 0, row.Len())
+				for position := range int32(row.Len()) {
+					p.open.Positions = append(p.open.Positions, position)
+				}
+			}
+			p.endRow()
+		}
+	}
+	p.endRow()
+	d.Schema.Pack, d.Schema.Offsets = d.Options.Pack, false
+	d.setBlocks(p.blocks)
+	return ctx.Err()
+}
+
+func (p *packer) join(row Row, length int) {
+	ids := row.Pieces(row.IDs)
+	size := len(ids)
+	if size == 0 || ids[size-1] != p.schema.Tokens.End {
+		size++
+	}
+	for from := 0; from < size; {
+		to := min(size, from+length-p.used())
+		if p.add(row, min(from, len(ids)), min(to, len(ids))); to > len(ids) {
+			p.open.IDs = append(p.open.IDs, p.schema.Tokens.End)
+		}
+		if from = to; p.used() == length {
+			p.endRow()
+		}
+	}
+}
+
+// used returns the length of the open row.
+func (p *packer) used() int {
+	if p.open == nil {
+		return 0
+	}
+	return len(p.open.IDs) - int(p.open.Bounds[len(p.open.Bounds)-1])
+}
+
+// add appends pieces from to to of a row. A packed row's source is that of its first piece.
+func (p *packer) add(row Row, from, to int) {
+	if p.open == nil {
+		if n := len(p.blocks); n == 0 || len(p.blocks[n-1].IDs) >= blockPieces {
+			p.blocks = append(p.blocks, Block{Bounds: []int32{0}})
+		}
+		p.open = &p.blocks[len(p.blocks)-1]
+		p.open.Sources = append(p.open.Sources, row.Sources[row.At])
+	}
+	if p.schema.Words {
+		starts := row.WordStarts[row.WordBounds[row.At]:row.WordBounds[row.At+1]]
+		first, _ := slices.BinarySearch(starts, int32(from))
+		for shift := int32(p.used() - from); first < len(starts) && int(starts[first]) < to; first++ {
+			p.open.WordStarts = append(p.open.WordStarts, starts[first]+shift)
+		}
+	}
+	p.open.IDs = append(p.open.IDs, row.Pieces(row.IDs)[from:to]...)
+}
+
+func (p *packer) endRow() {
+	b := p.open
+	if b == nil {
+		return
+	}
+	b.FirstWords, b.OwnFrom, b.OwnTo = append(b.FirstWords, 0), append(b.OwnFrom, 0), append(b.OwnTo, int32(p.used()))
+	b.Bounds = append(b.Bounds, int32(len(b.IDs)))
+	if p.schema.Words {
+		if b.WordBounds == nil {
+			b.WordBounds = []int32{0}
+		}
+		b.WordBounds = append(b.WordBounds, int32(len(b.WordStarts)))
+	}
+	p.open = nil
+}
+
+// bestFit puts each row, longest first, into the fullest bin that has room.
+func bestFit(lengths []int32, capacity int) (bins [][]int) {
+	rows := make([]int, len(lengths))
+	for i := range rows {
+		rows[i] = i
+	}
+	slices.SortFunc(rows, func(a, b int) int { return cmp.Or(cmp.Compare(lengths[b], lengths[a]), cmp.Compare(a, b)) })
+
+	withRoom := map[int][]int{} // bins, by the room that they have left
+	var rooms []int             // its keys, sorted
+	for _, row := range rows {
+		bin, room := len(bins), capacity
+		if at, _ := slices.BinarySearch(rooms, int(lengths[row])); at < len(rooms) {
+			room = rooms[at]
+			stack := withRoom[room]
+			if bin, withRoom[room] = stack[len(stack)-1], stack[:len(stack)-1]; len(stack) == 1 {
+				rooms = slices.Delete(rooms, at, at+1)
+			}
+		} else {
+			bins = append(bins, nil)
+		}
+		bins[bin] = append(bins[bin], row)
+		room -= int(lengths[row])
+		if at, found := slices.BinarySearch(rooms, room); !found {
+			rooms = slices.Insert(rooms, at, room)
+		}
+		withRoom[room] = append(withRoom[room], bin)
+	}
+	return bins
+}

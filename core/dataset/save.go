@@ -1,0 +1,237 @@
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchloom/batchloom/core/internal/safefile"
+)
+
+// A saved dataset is a folder. Its files are named after their contents, so a
+// save never changes one in use, and takes effect when it replaces the manifest.
+const (
+	manifestName  = "batchloom.json"
+	formatName    = "batchloom-dataset"
+	formatVersion = 1
+
+	shardBytes  = 256 << 20
+	draftPrefix = ".batchloom-draft-"
+)
+
+const storedNames = `^(rows-\d+|tokenizer|labels|report)-[0-9a-f]{16}\.(arrow|bin|json)$`
+
+type manifest struct {
+	Format    string      `json:"format"`
+	Version   int         `json:"version"`
+	Options   Options     `json:"options"`
+	Schema    Schema      `json:"schema"`
+	Tokenizer StoredFile  `json:"tokenizer"`
+	Labels    *StoredFile `json:"labels,omitempty"`
+	Report    StoredFile  `json:"report"`
+	Shards    []Shard     `json:"shards"`
+	Hash      string      `json:"hash"` // of the manifest with this left empty
+}
+
+// A StoredFile is one of the files of a saved dataset.
+type StoredFile struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	Hash string `json:"hash"` // XXH3-64
+}
+
+// A Shard is an Arrow IPC file of rows.
+type Shard struct {
+	StoredFile
+	FirstExample int64 `json:"first_example"` // what its rows' sources count from
+}
+
+// Written is what [WriteRows] put in a folder, for [Commit] to make part of a dataset.
+type Written struct {
+	Shards []Shard `json:"shards"`
+	Report Report  `json:"report"`
+}
+
+// Save writes a dataset, in memory or streamed, to a folder for [Load].
+// Until it has succeeded, the folder opens as it did before. aligned adds what
+// [Dataset.Aligned] does, which cannot be had later.
+func Save(ctx context.Context, folder string, data Parts, aligned bool) (err error) {
+	if aligned {
+		if data, err = data.alignedParts(ctx); err != nil {
+			return err
+		}
+	}
+	written, err := WriteRows(ctx, folder, data, 0)
+	if err != nil {
+		return err
+	}
+	return Commit(folder, data.Head(), []Written{written})
+}
+
+// WriteRows writes rows to files that are numbered from first. Several processes
+// may write to one folder, each with a consecutive share of the corpus.
+func WriteRows(ctx context.Context, folder string, data Parts, first int) (w Written, err error) {
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return w, err
+	}
+	next, stop := iter.Pull2(blocksOf(ctx, data, &w.Report))
+	defer stop()
+	block, err, more := next()
+	for more && err == nil {
+		var file StoredFile
+		file, err = store(folder, fmt.Sprintf("rows-%05d", first+len(w.Shards)), ".arrow", func(d *draft) error {
+			rows, err := newArrowWriter(d, &data.Head().Schema)
+			for more && err == nil && d.size < shardBytes {
+				if err = rows.write(block); err == nil {
+					block, err, more = next()
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return rows.Close()
+		})
+		w.Shards = append(w.Shards, Shard{StoredFile: file})
+	}
+	return w, err
+}
+
+// blocksOf yields every block, with its sources counted from the first part's, and adds up the reports.
+func blocksOf(ctx context.Context, data Parts, total *Report) iter.Seq2[Block, error] {
+	return func(yield func(Block, error) bool) {
+		for part, err := range data.Parts(ctx) {
+			var report *Report
+			if err == nil {
+				report, err = part.Report(ctx)
+			}
+			if err != nil {
+				yield(Block{}, err)
+				return
+			}
+			for _, b := range part.blocks {
+				b.firstExample += int64(total.Examples)
+				b.Sources, b.firstExample = b.appendSources(nil), 0
+				if !yield(b, ctx.Err()) {
+					return
+				}
+			}
+			total.add(report)
+		}
+	}
+}
+
+// Commit makes the written rows, in order, the dataset that the folder holds.
+// head has their tokenizer, labels and schema.
+func Commit(folder string, head *Dataset, written []Written) error {
+	m := manifest{Format: formatName, Version: formatVersion, Options: head.Options, Schema: head.Schema, Shards: []Shard{}}
+	var report Report
+	report.add(&Report{})
+	for _, w := range written {
+		for _, shard := range w.Shards {
+			m.Shards = append(m.Shards, Shard{shard.StoredFile, int64(report.Examples)})
+		}
+		report.add(&w.Report)
+	}
+
+	var err error
+	keep := func(stem, extension string, marshal func() ([]byte, error)) (file StoredFile) {
+		if err == nil {
+			file, err = store(folder, stem, extension, func(d *draft) error {
+				data, err := marshal()
+				_, writeErr := d.Write(data)
+				return errors.Join(err, writeErr)
+			})
+		}
+		return file
+	}
+	m.Tokenizer = keep("tokenizer", ".bin", head.Tokenizer.MarshalBinary)
+	m.Report = keep("report", ".json", func() ([]byte, error) { return json.Marshal(&report) })
+	if head.Labels != nil {
+		m.Labels = new(keep("labels", ".json", head.Labels.MarshalBinary))
+	}
+	if err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(m, "", " ")
+	if err == nil {
+		err = safefile.WriteBytes(filepath.Join(folder, manifestName), append(seal(text), '\n'))
+	}
+	if err == nil {
+		sweep(folder, &m)
+	}
+	return err
+}
+
+// seal fills in the last field of a manifest with a hash of the text before it.
+func seal(text []byte) []byte {
+	body := slices.Clip(text[:max(0, bytes.LastIndex(text, []byte(`"hash"`)))])
+	return fmt.Appendf(body, "\"hash\": \"%016x\"\n}", xxh3.Hash(body))
+}
+
+// sweep removes the files of earlier saves, and the drafts of those that were killed.
+func sweep(folder string, m *manifest) {
+	inUse := []string{m.Tokenizer.Name, m.Report.Name}
+	if m.Labels != nil {
+		inUse = append(inUse, m.Labels.Name)
+	}
+	for _, shard := range m.Shards {
+		inUse = append(inUse, shard.Name)
+	}
+	storedName := regexp.MustCompile(storedNames)
+	entries, _ := os.ReadDir(folder) // what stays behind only takes up space
+	for _, entry := range entries {
+		stale := storedName.MatchString(entry.Name()) && !slices.Contains(inUse, entry.Name())
+		if isDraft, _ := filepath.Match(draftPrefix+"*", entry.Name()); isDraft {
+			// A recent one may belong to another rank that is saving the same rows.
+			info, err := entry.Info()
+			stale = err == nil && time.Since(info.ModTime()) > 10*time.Minute
+		}
+		if stale {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
+}
+
+// A draft is a file that is being written and hashed.
+type draft struct {
+	out  io.Writer
+	hash *xxh3.Hasher
+	size int64
+}
+
+func (d *draft) Write(data []byte) (int, error) {
+	_, _ = d.hash.Write(data)
+	d.size += int64(len(data))
+	return d.out.Write(data)
+}
+
+// Seek only tells the place, which is all that Arrow's writer asks of it.
+func (d *draft) Seek(offset int64, whence int) (int64, error) {
+	if offset != 0 || whence != io.SeekCurrent {
+		return 0, errors.ErrUnsupported
+	}
+	return d.size, nil
+}
+
+// store writes a file, and names it after its contents.
+func store(folder, stem, extension string, write func(*draft) error) (stored StoredFile, err error) {
+	err = safefile.WriteThenName(filepath.Join(folder, draftPrefix), func(out io.Writer) (string, error) {
+		d := &draft{out: out, hash: xxh3.New()}
+		err := write(d)
+		stored = StoredFile{Size: d.size, Hash: fmt.Sprintf("%016x", d.hash.Sum64())}
+		stored.Name = stem + "-" + stored.Hash + extension
+		return filepath.Join(folder, stored.Name), err
+	})
+	return stored, err
+}

@@ -1,0 +1,136 @@
+import json
+import os
+import pickle
+import random
+import sys
+
+import pyarrow as pa
+import pytest
+from helpers import SAMPLE, as_lists, run_python
+from torch.utils.data import DataLoader
+
+import batchloom as bl
+
+EXTRAS = ["word_ids", "word_starts", "offsets"]
+
+
+def epoch(dataset, **options):
+    return as_lists(bl.Loader(dataset, 5, shuffle=True, **options))
+
+
+def test_a_saved_dataset_comes_back_whole(sample, tmp_path):
+    chars = bl.Vocab.count(sample.corpus, unit="char")
+    labels = bl.Labels.fit(sample.corpus, pos="upos", name="sent_id")
+    options = {"max_length": 9, "overflow": "truncate", "chars": chars}
+    dataset = bl.Dataset(sample.corpus, sample.tokenizer, labels, **options)
+    dataset.save(tmp_path, aligned=True)
+    loaded = bl.Dataset.load(tmp_path)
+    assert epoch(loaded, extras=EXTRAS) == epoch(dataset, extras=EXTRAS)
+    assert (loaded.labels, loaded.report()) == (labels, dataset.report())
+    assert loaded.sources.tolist() == dataset.sources.tolist()
+    assert loaded.tokenizer.encode("The loom") == sample.tokenizer.encode("The loom")
+    bl.Loader(loaded, 5).load_state_dict(bl.Loader(dataset, 5).state_dict())
+
+    [path] = tmp_path.glob("*.arrow")
+    table = pa.ipc.open_file(path).read_all()
+    table.validate(full=True)
+    assert table["input_ids"].to_pylist() == [row["input_ids"].tolist() for row in dataset]
+
+
+@pytest.mark.parametrize("pack", [None, "joined", "isolated"])
+@pytest.mark.parametrize("texts", [[], [""], ["one two three", "four"] * 30_000])
+def test_raw_text_comes_back_and_can_be_saved_again(tmp_path, texts, pack):
+    dataset = bl.Dataset(bl.Corpus.from_texts(texts), bl.Tokenizer.bytes(), max_length=9, pack=pack)
+    dataset.save(tmp_path)
+    bl.Dataset.load(tmp_path).save(tmp_path)
+    loaded = bl.Dataset.load(tmp_path)
+    assert as_lists(bl.Loader(loaded, 9999)) == as_lists(bl.Loader(dataset, 9999))
+    assert loaded.sources.tolist() == dataset.sources.tolist()
+
+
+def test_the_first_format_still_opens(sample):
+    """tests/stored holds what each format version wrote. Never write it again."""
+    stored = SAMPLE.parent.parent / "tests" / "stored" / "v1"
+    loaded = bl.Dataset.load(stored / "dataset")
+    assert epoch(loaded) == epoch(sample)
+    assert loaded.labels == bl.Labels.load(stored / "labels.json") == sample.labels
+    loader = bl.Loader(loaded, 4, shuffle=True)
+    loader.load_state_dict(json.loads((stored / "state.json").read_text()))
+    assert loader.peek().index.tolist() == [10, 4, 1, 15]
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_workers_share_the_files(numbers, tmp_path, start):
+    numbers.save(tmp_path)
+    loaded = bl.Dataset.load(tmp_path)
+    batches = bl.Loader(loaded, 5, shuffle=True).as_torch()
+    workers = DataLoader(batches, batch_size=None, num_workers=1, multiprocessing_context=start)
+    assert as_lists(workers) == epoch(numbers)
+
+
+def test_saving_over_a_dataset_in_use(sample, numbers, tmp_path):
+    sample.save(tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    old = bl.Dataset.load(tmp_path)
+    pickled = pickle.dumps(old)
+    numbers.save(tmp_path)
+    assert (epoch(old), epoch(bl.Dataset.load(tmp_path))) == (epoch(sample), epoch(numbers))
+    assert len(list(tmp_path.glob("*.arrow"))) == 1
+    assert (tmp_path / "notes.txt").exists()
+    with pytest.raises(bl.DataError, match="load it again"):
+        epoch(pickle.loads(pickled))
+
+
+def test_any_damage_is_an_error(sample, tmp_path):
+    sample.save(tmp_path)
+    rng = random.Random(0)
+    for path in sorted(tmp_path.iterdir()):
+        whole = path.read_bytes()
+        flips = [bytearray(whole) for _ in range(20)]
+        for flipped in flips:
+            flipped[rng.randrange(len(whole) - 1)] ^= 1 << rng.randrange(8)
+        for damaged in b"", whole[: len(whole) // 2], *flips:
+            path.write_bytes(damaged)
+            with pytest.raises(bl.DataError) as caught:
+                bl.Dataset.load(tmp_path)
+            assert caught.value.path == str(path)
+        path.write_bytes(whole)
+    next(tmp_path.glob("*.arrow")).unlink()
+    with pytest.raises(bl.DataError, match="missing"):
+        bl.Dataset.load(tmp_path)
+    with pytest.raises(FileNotFoundError):
+        bl.Dataset.load(tmp_path / "absent")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a mapped file cannot be cut there")
+def test_a_file_cut_while_mapped_is_an_error(numbers, tmp_path):
+    numbers.save(tmp_path)
+    loader = bl.Loader(bl.Dataset.load(tmp_path), 5)
+    os.truncate(next(tmp_path.glob("*.arrow")), 0)
+    with pytest.raises(bl.DataError, match="cut short"):
+        list(loader)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs resource limits")
+@pytest.mark.parametrize("fate", ["full", "killed"])
+def test_a_failed_save_leaves_the_old_copy(sample, tmp_path, fate):
+    sample.save(tmp_path)
+    code = """
+        import os, resource, signal, sys, batchloom as bl
+        def save():
+            dataset = bl.Dataset(bl.Corpus.from_texts(["x" * 999] * 999), bl.Tokenizer.bytes())
+            if sys.argv[2] == "killed":
+                signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+            try:
+                dataset.save(sys.argv[1])
+            except OSError:
+                print("full")
+        if os.fork() == 0:
+            save()
+        elif os.WIFSIGNALED(os.wait()[1]):
+            print("killed")
+    """
+    assert run_python(code, tmp_path, fate) == fate + "\n"
+    assert epoch(bl.Dataset.load(tmp_path)) == epoch(sample)
