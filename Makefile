@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 LINT_VERSION := v2.12.2
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: demo test cgocheck cross lint lib install tools
+.PHONY: demo test bench cgocheck cross packages lint lib install tools
 
 # Installs the package with its own dependencies only, and runs the main job on the sample.
 demo:
@@ -20,6 +20,13 @@ test: install
 	go test -tags purego ./core/...
 	$(BIN)/pytest
 
+# Prints a row of ratios for each job and rival. ONLY picks jobs by a part of their name.
+bench: install
+	$(BIN)/pip install --quiet -r bench/requirements.txt
+	@echo "| Job | batchloom, ms | Rival | ms | Ratio | Target |"
+	@echo "|---|--:|---|--:|--:|---|"
+	@for script in $$(grep -l '^from harness import.*main' bench/*.py); do $(BIN)/python $$script $(ONLY) || exit; done
+
 # Runs the tests that share memory with C against a build that checks every pointer it stores.
 cgocheck: tools
 	rm -rf build $(CACHE)/cgocheck
@@ -30,6 +37,9 @@ cgocheck: tools
 cross:
 	for target in linux/arm64 darwin/arm64 windows/amd64; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./core/... || exit; done
+
+packages: tools
+	.ci/packages $(BIN)
 
 lint: tools $(LINT)
 	@test -z "$$(gofmt -l .)" || { gofmt -d .; exit 1; }

@@ -142,7 +142,7 @@ func (l *Loader) delivered(e *epoch, at Position) int {
 }
 
 func (l *Loader) checkPosition(at Position) error {
-	if min(at.Epoch, at.Steps, at.Ranks, at.Origin) < 0 || at.Origin > l.source.Len() || at.Ranks > maxRanks {
+	if min(at.Epoch, at.Steps, at.Ranks, at.Origin) < 0 || at.Origin > l.source.Len() || at.Ranks > maxRanks || at.Steps > math.MaxUint32*2 {
 		return fault.Argumentf("%+v is no position of this loader", at)
 	}
 	return nil

@@ -1,0 +1,59 @@
+package dataset
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/batchloom/batchloom/core/corpus"
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/tokenize"
+)
+
+// saved returns a small dataset, and the folder that it was saved to.
+func saved(t testing.TB) (*Dataset, string) {
+	c, _ := corpus.FromWords([]string{"to", "be", "or"}, []int{2, 1})
+	d, err := New(t.Context(), c, tokenize.Bytes(), nil, Options{})
+	folder := t.TempDir()
+	if err == nil {
+		err = Save(t.Context(), folder, d, false)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d, folder
+}
+
+func FuzzManifest(f *testing.F) {
+	d, folder := saved(f)
+	path := filepath.Join(folder, manifestName)
+	text, _ := os.ReadFile(path)
+	f.Add(text)
+	f.Fuzz(func(t *testing.T, text []byte) {
+		if err := os.WriteFile(path, text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		loaded, err := Load(t.Context(), folder)
+		if _, refused := errors.AsType[*fault.DataError](err); !refused && (err != nil || !slices.Equal(loaded.Lengths(), d.Lengths())) {
+			t.Errorf("got neither a DataError nor the rows: %v", err)
+		}
+	})
+}
+
+// FuzzArrowFile goes past the checksums, to the code that follows Arrow's metadata.
+func FuzzArrowFile(f *testing.F) {
+	d, folder := saved(f)
+	paths, _ := filepath.Glob(filepath.Join(folder, "*.arrow"))
+	file, _ := os.ReadFile(paths[0])
+	f.Add(file)
+	f.Fuzz(func(t *testing.T, file []byte) {
+		blocks, _ := viewArrow(slices.Clip(file), &d.Schema)
+		for _, b := range blocks {
+			if len(b.Bounds) != len(b.Sources)+1 || 4*len(b.IDs) > len(file) {
+				t.Errorf("a block has %d bounds for %d rows, and %d ids", len(b.Bounds), len(b.Sources), len(b.IDs))
+			}
+		}
+	})
+}
