@@ -1,0 +1,145 @@
+"""A treebank file becomes one shuffled epoch of padded batches, through each interface."""
+
+import numpy as np
+from harness import SCRATCH, Job, main, scratch_file, treebanks
+from huggingface_hub import hf_hub_download
+
+BATCH_SIZE = 32
+IGNORE = -100
+CELLS = {"upos": 3, "feats": 5, "deprel": 7}
+
+
+def drain(classes, batches):
+    """Run an epoch. For the check that outputs agree, it can be run again and read."""
+    for batch in batches():
+        batch["input_ids"][-1, -1]
+    return classes, batches
+
+
+def digest(_contender, result):
+    """The rows with their part-of-speech tags, whatever their order and numbering."""
+    classes, batches = result
+    rows = []
+    for batch in batches():
+        lengths = np.asarray(batch["attention_mask"]).sum(axis=1)
+        tags = batch["upos" if "upos" in batch else "labels"].tolist()
+        for ids, row, n in zip(batch["input_ids"].tolist(), tags, lengths, strict=True):
+            rows.append((ids[:n], ["" if i == IGNORE else classes[i] for i in row[:n]]))
+    return sorted(rows)
+
+
+def ours(interface):
+    def set_up(tokenizer_json, path):
+        import batchloom as bl
+
+        if "DataLoader" in interface:
+            from torch.utils.data import DataLoader
+        tokenizer = bl.Tokenizer.load(tokenizer_json)
+        if interface in ("stream", "saved"):
+            known = bl.Labels.fit(path, upos="upos")
+        if interface == "saved":
+            bl.Dataset(path, tokenizer, known).save(SCRATCH / "saved-batchloom")
+
+        def work():
+            if interface == "saved":
+                dataset = bl.Dataset.load(SCRATCH / "saved-batchloom")
+            elif interface == "stream":
+                dataset = bl.Dataset(bl.read(path, stream=True), tokenizer, known)
+            else:
+                corpus = bl.read(path)
+                labels = bl.Labels.fit(corpus, **{name: name for name in CELLS})
+                dataset = bl.Dataset(corpus, tokenizer, labels)
+            if interface == "map-style DataLoader":
+                loader = DataLoader(dataset, BATCH_SIZE, shuffle=True, collate_fn=dataset.collate)
+            else:
+                loader = bl.Loader(dataset, BATCH_SIZE, shuffle=True)
+            if interface == "DataLoader":
+                loader = DataLoader(loader.as_torch(), batch_size=None)
+            return drain(dataset.labels["upos"].classes, lambda: loader)
+
+        return work
+
+    return set_up
+
+
+def sentences(path):
+    import conllu
+
+    with open(path, encoding="utf-8") as file:
+        for sentence in conllu.parse_incr(file):
+            words = [word for word in sentence if isinstance(word["id"], int)]
+            yield {"words": [w["form"] for w in words], "tags": [w["upos"] for w in words]}
+
+
+def theirs(mode):
+    """conllu, datasets.map and a collator, as the transformers guides teach, for one label set."""
+
+    def set_up(tokenizer_json, path):
+        import datasets
+        from torch.utils.data import DataLoader
+        from transformers import DataCollatorForTokenClassification, PreTrainedTokenizerFast
+
+        datasets.disable_progress_bars()
+        tokenizer = PreTrainedTokenizerFast(tokenizer_file=tokenizer_json, pad_token="[PAD]")
+        collate = DataCollatorForTokenClassification(tokenizer)
+        classes = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
+        ids = {name: i for i, name in enumerate(classes.split())}
+
+        def align(examples):
+            encoded = tokenizer(examples["words"], is_split_into_words=True)
+            encoded["labels"] = []
+            for row, tags in enumerate(examples["tags"]):
+                labels, last = [], None
+                for word in encoded.word_ids(row):
+                    labels.append(IGNORE if word in (None, last) else ids[tags[word]])
+                    last = word
+                encoded["labels"].append(labels)
+            return encoded
+
+        def encode(data):
+            return data.map(align, batched=True, remove_columns=["words", "tags"])
+
+        folder = SCRATCH / f"saved-datasets-{path.stem}"
+        if mode == "saved" and not folder.exists():
+            encode(datasets.Dataset.from_list(list(sentences(path)))).save_to_disk(folder)
+
+        def work():
+            if mode == "stream":
+                data = datasets.IterableDataset.from_generator(sentences, gen_kwargs={"path": path})
+                data = encode(data).shuffle(buffer_size=20_000)
+            elif mode == "saved":
+                data = datasets.load_from_disk(folder)
+            else:
+                data = encode(datasets.Dataset.from_list(list(sentences(path))))
+            loader = DataLoader(data, BATCH_SIZE, shuffle=mode != "stream", collate_fn=collate)
+            return drain(list(ids), lambda: loader)
+
+        return work
+
+    return set_up
+
+
+def ten_lines():
+    text = treebanks("en_ewt").read_bytes()
+    return scratch_file("one-sentence.conllu", lambda: text[: text.index(b"\n\n") + 2])
+
+
+if __name__ == "__main__":
+    bert = hf_hub_download("google-bert/bert-base-cased", "tokenizer.json")
+    ewt = bert, treebanks("en_ewt")
+
+    def job(name, interface, mode, args=ewt, target=None):
+        return Job(
+            name, {"batchloom": ours(interface), "datasets": theirs(mode)}, digest, args, target
+        )
+
+    main(
+        [
+            job("Main job, Loader", "Loader", "memory"),
+            job("Main job, as_torch() in a DataLoader", "DataLoader", "memory"),
+            job("Main job, map-style DataLoader", "map-style DataLoader", "memory"),
+            job("Main job, one sentence", "Loader", "memory", (bert, ten_lines())),
+            job("Streamed epoch", "stream", "stream", target=30),
+            job("Open a saved dataset and run an epoch", "saved", "saved", target=30),
+        ]
+    )
