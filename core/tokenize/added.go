@@ -108,7 +108,7 @@ func (s addedSplitter) split(e *encoder, next int, t *text, i, j int) {
 	if e.options.Literal {
 		set = s.literal
 	}
-	for i < j {
+	for step := 0; i < j && !e.stopped(step); step++ {
 		token, start, end := set.find(e.engine, t.bytes[:j], i)
 		e.split(next, t, i, start)
 		if token != nil {

@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// benchmark times encoding with cold caches. BENCH_TOKENIZER is a tokenizer's
-// path, and BENCH_TEXT a file with a text on each line.
-func benchmark(b *testing.B, options Options, texts func(string) []string) {
+// benchmarkInput loads the tokenizer at BENCH_TOKENIZER, and reads the file at
+// BENCH_TEXT, which has a text on each line.
+func benchmarkInput(b *testing.B) (*Tokenizer, string) {
 	data, err := os.ReadFile(os.Getenv("BENCH_TEXT"))
 	if err != nil {
 		b.Skip("set BENCH_TOKENIZER and BENCH_TEXT")
@@ -17,7 +17,13 @@ func benchmark(b *testing.B, options Options, texts func(string) []string) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	rows := texts(string(data))
+	return t, string(data)
+}
+
+// benchmark times encoding with cold caches.
+func benchmark(b *testing.B, options Options, texts func(string) []string) {
+	t, text := benchmarkInput(b)
+	rows := texts(text)
 	b.SetBytes(int64(len(strings.Join(rows, ""))))
 	for b.Loop() {
 		clear(t.engine.caches[:])
@@ -43,4 +49,14 @@ func BenchmarkDistinctWords(b *testing.B) {
 		}
 		return words
 	})
+}
+
+func BenchmarkSmallBatches(b *testing.B) {
+	t, text := benchmarkInput(b)
+	rows := strings.SplitAfter(strings.ReplaceAll(text, "\n", " "), ",")
+	for i := 0; b.Loop(); i = (i + 32) % (len(rows) - 32) {
+		if _, err := t.EncodeBatch(b.Context(), rows[i:i+32], Options{}); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -31,9 +31,8 @@ func (m *bpe) encode(e *encoder, word []byte) {
 			return
 		}
 	}
-	quick := !m.makesControls || !e.options.Literal
+	short, quick := &e.shortMerger, !m.makesControls || !e.options.Literal
 	if m.byteIDs != nil && quick && len(word) <= shortWord {
-		short := &e.shortMerger
 		for i, b := range word {
 			short.ids[uint8(i+1)] = m.byteIDs[b]
 		}
@@ -43,14 +42,23 @@ func (m *bpe) encode(e *encoder, word []byte) {
 		}
 		return
 	}
-	e.merger.reset()
+	e.merger.reset(len(word))
 	if m.byteIDs != nil {
-		e.merger.symbols = slices.Grow(e.merger.symbols, len(word))
 		for i, b := range word {
 			e.merger.add(m.byteIDs[b], i, i+1)
 		}
 	} else {
 		m.addCharacters(e, word)
+	}
+	if symbols := e.merger.symbols; quick && len(symbols) <= shortWord {
+		for i, s := range symbols {
+			short.ids[i+1] = s.id
+		}
+		short.merge(m.merges, len(symbols))
+		for i := 1; i <= len(symbols); i = int(short.next[i]) {
+			e.emit(short.ids[i], int(symbols[i-1].start), int(symbols[short.next[i]-2].end))
+		}
+		return
 	}
 	e.merger.merge(e, m.merges, word)
 	for _, s := range e.merger.symbols {

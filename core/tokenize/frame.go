@@ -102,8 +102,12 @@ func (f *templateFile) frame(template []templatePiece, texts ...string) (Frame, 
 	return frame, nil
 }
 
+func (g *engine) framingIDs() []int32 {
+	return slices.Concat(g.single.Before, g.single.After, g.pair.Before, g.pair.Between, g.pair.After)
+}
+
 func (g *engine) checkFrames() error {
-	for _, id := range slices.Concat(g.single.Before, g.single.After, g.pair.Before, g.pair.Between, g.pair.After) {
+	for _, id := range g.framingIDs() {
 		if id < 0 || id >= MaxPieces {
 			return damagedf("the post-processor has the id %d; download or save the file again", id)
 		}

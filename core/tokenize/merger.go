@@ -32,7 +32,7 @@ type merger struct {
 	halves map[int32]int
 }
 
-func (m *merger) reset() { m.symbols = m.symbols[:0] }
+func (m *merger) reset(room int) { m.symbols = slices.Grow(m.symbols[:0], room) }
 
 func (m *merger) add(id int32, start, end int) {
 	n := int32(len(m.symbols))

@@ -94,7 +94,7 @@ func newSentencePieceBPE(pieces []pieceProto, symbols *tokenSet, f fallback) *se
 }
 
 func (m *sentencePieceBPE) encode(e *encoder, word []byte) {
-	e.merger.reset()
+	e.merger.reset(len(word))
 	for start := 0; start < len(word); {
 		size, _ := e.firstSymbol(m.symbols, word[start:])
 		e.merger.add(e.lookUp(word[start:start+size]), start, start+size)

@@ -133,7 +133,7 @@ func (s *metaspace) split(e *encoder, next int, t *text, i, j int) {
 		out.put(t, i, s.mark)
 	}
 	start, done := 0, i // of the current piece in out, and of what is still to copy from t
-	for k, lead := i, s.mark[0]; k < j; k++ {
+	for k, lead, step := i, s.mark[0], 0; k < j; k++ {
 		b := t.bytes[k]
 		if b != ' ' && (b != lead || !bytes.HasPrefix(t.bytes[k:j], s.mark)) {
 			continue
@@ -144,7 +144,7 @@ func (s *metaspace) split(e *encoder, next int, t *text, i, j int) {
 			start = len(out.bytes)
 		}
 		out.put(t, k, s.mark)
-		if done = k + charSize(b); e.stopped(k) {
+		if done, step = k+charSize(b), step+1; e.stopped(step) {
 			return
 		}
 	}

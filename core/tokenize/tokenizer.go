@@ -103,6 +103,9 @@ func (t *Tokenizer) built() (*engine, error) {
 func (g *engine) describe(s *settings) (Info, error) {
 	v := g.vocabulary
 	info := Info{Size: v.size(), MaxLength: s.MaxLength, Single: g.single, Pair: g.pair}
+	for _, id := range g.framingIDs() {
+		info.Size = max(info.Size, int(id)+1)
+	}
 	for id, control := range v.control {
 		if control {
 			info.Special = append(info.Special, v.outer(int32(id)))

@@ -5,6 +5,8 @@ package trie
 import (
 	"errors"
 	"slices"
+
+	"github.com/batchloom/batchloom/core/internal/mem"
 )
 
 // MaxValue is the largest value that a key can have.
@@ -93,7 +95,10 @@ func Build(text []byte, keys []Key) (Trie, error) {
 	}
 	root := b.cells[0] &^ (1<<labelBits - 1)
 	b.cells[0] = 0
-	return append(b.cells[:max(b.end, firstBase)+256], root), nil
+	t := mem.Make[Node](max(b.end, firstBase) + 256 + 1)
+	copy(t, b.cells)
+	t[len(t)-1] = root
+	return t, nil
 }
 
 // A branch is a node whose children are still to be placed.
