@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+
 	"github.com/batchloom/batchloom/core/corpus"
 )
 
@@ -29,6 +31,11 @@ func init() {
 	})
 	slow("corpus.with_column", withColumn)
 	slow("corpus.column", readColumn)
+	slow("corpus.json", func(c *call, a struct{ Corpus ref[*corpus.Corpus] }) (any, error) {
+		var text bytes.Buffer
+		err := a.Corpus.value.WriteJSON(c, &text)
+		return share(c, text.Bytes()), err
+	})
 }
 
 // corpus describes a new corpus to the caller.
@@ -130,6 +137,17 @@ func (c *call) describeEdit(from *corpus.Corpus, e corpus.Edit) map[string]any {
 		result["bounds"] = share(c, from.WordBounds())
 	}
 	return result
+}
+
+// describeTable gives the caller what it needs to write edits to a Parquet or Arrow file.
+func (c *call) describeTable(from *corpus.Corpus, path string, edits []corpus.Edit, overwriteSource bool) (map[string]any, error) {
+	edits, err := from.CheckWrite(c, path, edits, overwriteSource)
+	described := make([]any, len(edits))
+	for i, e := range edits {
+		described[i] = c.describeEdit(from, e)
+	}
+	origins, rows := from.Origins()
+	return map[string]any{"edits": described, "origins": origins, "rows": rows}, err
 }
 
 func readColumn(c *call, a struct {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/predict"
 )
@@ -66,6 +67,21 @@ func init() {
 	},
 	) (any, error) {
 		return a.Result.value.Write(c, a.Path, a.Only, a.OverwriteSource)
+	})
+	slow("predictions.table", func(c *call, a struct {
+		decoded
+		Corpus          ref[*corpus.Corpus]
+		Path            string
+		Only            []string
+		OverwriteSource bool `json:"overwrite_source"`
+	},
+	) (any, error) {
+		edits, overruled, err := a.Result.value.Edits(c, a.Only)
+		if err != nil {
+			return nil, err
+		}
+		table, err := c.describeTable(a.Corpus.value, a.Path, edits, a.OverwriteSource)
+		return []any{table, overruled}, err
 	})
 }
 

@@ -109,6 +109,9 @@ func (c *Corpus) Format() Format {
 	if files := c.files(); len(files) > 0 {
 		return files[0].format
 	}
+	if origins, _ := c.Origins(); origins != nil {
+		return origins[0].Format
+	}
 	return ""
 }
 

@@ -62,5 +62,5 @@ func isData(name string, anySuffix bool) bool {
 		return false
 	}
 	format, _ := suffixOf(name)
-	return anySuffix || format != "" || isOneOf(filepath.Ext(name), ".parquet", ".arrow", ".feather")
+	return anySuffix || format != "" || isArrowName(name)
 }

@@ -34,7 +34,7 @@ func (c *Corpus) export(ctx context.Context, w io.Writer, format Format, edits [
 	for _, edit := range edits {
 		name := edit.Field
 		if format.isDelimited() {
-			name = PredictedName(c.store().fields(), name)
+			name = predictedName(c.store().fields(), name)
 		}
 		e.set(name, c.valuesOfEdit(edit, nil))
 	}

@@ -36,6 +36,10 @@ func suffixOf(path string) (format Format, compression string) {
 	return suffixes[filepath.Ext(path)], compression
 }
 
+func isArrowName(path string) bool {
+	return isOneOf(filepath.Ext(path), ".parquet", ".pq", ".arrow", ".arrows", ".feather", ".ipc")
+}
+
 // hasWordLines reports whether a format has a word on each line.
 func (f Format) hasWordLines() bool { return f == CoNLLU || f == Columns }
 

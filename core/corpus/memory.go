@@ -43,10 +43,25 @@ type frame struct {
 	origins []Origin
 }
 
-// An Origin names the file that a run of rows came from.
+// An Origin is a Parquet or Arrow file that the caller took a run of rows from.
 type Origin struct {
-	Path string
-	Rows int
+	Path   string `json:"path"`
+	Format Format `json:"format"`
+	Rows   int    `json:"rows"`
+
+	// If the file can be read again: its absolute path, and its state before it was read.
+	Source   string `json:"source"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"` // in nanoseconds
+}
+
+// Origins returns the files that a corpus from [FromFields] came from, and each
+// example's place among their rows. That is nil if no row was skipped.
+func (c *Corpus) Origins() (origins []Origin, rows []int) {
+	if c.frame == nil {
+		return nil, nil
+	}
+	return c.frame.origins, c.kept
 }
 
 func findField(fields []*field, name string) *field {

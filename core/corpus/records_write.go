@@ -32,7 +32,7 @@ func (c *Corpus) writeRecords(ctx context.Context, out io.Writer, edits []Edit) 
 		name, model := e.Field, []byte(nil)
 		if r.isJSON() {
 			model = r.values(name).firstItem()
-		} else if name = PredictedName(r.fields(), name); firstOf(first.columns, name) == "" {
+		} else if name = predictedName(r.fields(), name); firstOf(first.columns, name) == "" {
 			w.header = appendCell(append(w.header, first.separator), mem.Bytes(name), first.separator)
 		}
 		w.edits = append(w.edits, recordEdit{name, r.finder(name), c.valuesOfEdit(e, model)})

@@ -30,18 +30,16 @@ type Edit struct {
 //
 // The files that were read come out as one, with every other byte kept. A field
 // that they lack is added, and the edited cells of skipped examples are blanked.
-// CSV and TSV keep their own columns, and gain one named by [PredictedName].
+// CSV and TSV keep their own columns, and gain one named "predicted_" and the field.
 // Data in memory, plain text, and files that path's suffix gives another format,
 // are written afresh in that format.
 func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwriteSource bool) error {
-	edits, err := c.checkEdits(edits)
+	if isArrowName(path) {
+		return fault.Argumentf("%s names a Parquet or Arrow file, which takes pyarrow to write; name a .jsonl or .csv file", path)
+	}
+	edits, err := c.CheckWrite(ctx, path, edits, overwriteSource)
 	if err != nil {
 		return err
-	}
-	for _, f := range c.files() {
-		if err := f.checkSource(ctx, path, overwriteSource); err != nil {
-			return err
-		}
 	}
 	named, compression := suffixOf(path)
 	return safefile.Write(path, func(w io.Writer) error {
@@ -59,8 +57,49 @@ func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwrite
 	})
 }
 
-// PredictedName names the column that a table with such columns gains for an edited field.
-func PredictedName(columns []string, field string) string {
+// CheckWrite makes the checks of [Corpus.Write], for a caller that writes the file
+// itself. It returns the edits with their fields' own names.
+func (c *Corpus) CheckWrite(ctx context.Context, path string, edits []Edit, overwriteSource bool) ([]Edit, error) {
+	target, _ := os.Stat(path)
+	check := func(name, origin string, unchanged func(fs.FileInfo) (bool, error)) error {
+		source, err := os.Stat(origin)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // nothing is left to disagree with
+			return nil
+		case err != nil:
+			return err
+		case target != nil && os.SameFile(source, target) && !overwriteSource:
+			return fault.Argumentf("%s is the file that the corpus was read from; choose another path, or pass overwrite_source=True", path)
+		}
+		if same, err := unchanged(source); same || err != nil {
+			return err
+		}
+		return fault.Position{Path: name}.Errorf("the file has changed since it was read; read it again, and predict on that")
+	}
+	for _, f := range c.files() {
+		if err := check(f.path, f.origin, func(fs.FileInfo) (bool, error) { return f.isUnchanged(ctx) }); err != nil {
+			return nil, err
+		}
+	}
+	origins, _ := c.Origins()
+	for _, o := range origins {
+		unchanged := func(now fs.FileInfo) (bool, error) {
+			return now.Size() == o.Size && now.ModTime().UnixNano() == o.Modified, nil
+		}
+		if err := check(o.Path, o.Source, unchanged); err != nil {
+			return nil, err
+		}
+	}
+	return c.checkEdits(edits)
+}
+
+// WriteJSON writes the examples as an array of objects.
+func (c *Corpus) WriteJSON(ctx context.Context, w io.Writer) error {
+	return c.export(ctx, w, JSON, nil)
+}
+
+// predictedName names the column that a table with such columns gains for an edited field.
+func predictedName(columns []string, field string) string {
 	if slices.Contains(columns, field) {
 		return "predicted_" + field
 	}
@@ -70,7 +109,7 @@ func PredictedName(columns []string, field string) string {
 // keepsFormat reports whether a file with the suffix of named can hold the corpus's own bytes.
 func (c *Corpus) keepsFormat(named Format) bool {
 	switch own := c.Format(); {
-	case own == "" || own == Text, len(c.files()) > 1 && slices.ContainsFunc(c.files(), func(f file) bool { return f.array }):
+	case c.files() == nil || own == Text, len(c.files()) > 1 && slices.ContainsFunc(c.files(), func(f file) bool { return f.array }):
 		return false
 	case named == "" || named == own || named == Text:
 		return true
@@ -81,7 +120,6 @@ func (c *Corpus) keepsFormat(named Format) bool {
 	}
 }
 
-// checkEdits returns the edits with their fields' own names.
 func (c *Corpus) checkEdits(edits []Edit) ([]Edit, error) {
 	edits = slices.Clone(edits)
 	for i := range edits {
@@ -103,35 +141,24 @@ func (c *Corpus) checkEdits(edits []Edit) ([]Edit, error) {
 	return edits, nil
 }
 
-// checkSource refuses to write over the file unless told to, or after it has changed.
-func (f *file) checkSource(ctx context.Context, path string, overwrite bool) error {
-	source, err := os.Stat(f.origin)
-	if f.origin == "" || errors.Is(err, fs.ErrNotExist) { // nothing is left to disagree with
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if target, err := os.Stat(path); err == nil && os.SameFile(source, target) && !overwrite {
-		return fault.Argumentf("%s is the file that the corpus was read from; choose another path, or pass overwrite_source=True", path)
-	}
+// isUnchanged compares the file's text with what it was when it was read.
+func (f *file) isUnchanged(ctx context.Context) (bool, error) {
 	text, err := openText(f.path, f.origin, f.encoding)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer text.Close()
 	now := make([]byte, partSize)
 	for rest := f.data; ctx.Err() == nil; rest = rest[len(now):] {
 		n, err := io.ReadFull(text, now)
-		switch {
-		case err != nil && !isEnd(err):
-			return err
-		case !bytes.Equal(now[:n], rest[:min(len(rest), len(now))]):
-			return fault.Position{Path: f.path}.Errorf("the file has changed since it was read; read it again, and predict on that")
-		case err != nil:
-			return nil
+		if err != nil && !isEnd(err) {
+			return false, err
+		}
+		if same := bytes.Equal(now[:n], rest[:min(len(rest), len(now))]); !same || err != nil {
+			return same, nil
 		}
 	}
-	return ctx.Err()
+	return false, ctx.Err()
 }
 
 func compress(w io.Writer, suffix string, write func(io.Writer) error) (err error) {

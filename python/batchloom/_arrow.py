@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
 import json
 import os
-import shutil
-import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ._columns import text_column
 from ._fields import Field, json_field
-from ._native import Texts, as_array
+from ._native import Texts
+from ._sources import File
 from .errors import DataError
 
 try:
@@ -26,73 +23,49 @@ except ImportError as error:
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
-@dataclasses.dataclass
-class Table:
-    """A table with its source's class names, and the state of the files that it came from."""
-
-    data: Any
-    classes: dict[str, list[str]]
-    origins: list[dict[str, Any]] = dataclasses.field(default_factory=list)
-    stamps: dict[str, tuple[int, int]] = dataclasses.field(default_factory=dict)
-
-    def fields(self) -> list[Field]:
-        """The columns that can be text or labels."""
-        columns = zip(self.data.column_names, self.data.columns, strict=True)
-        fields = (_field(name, column, self.classes.get(name)) for name, column in columns)
-        return [field for field in fields if field]
-
-    def check_sources(self, path: str, overwrite: bool) -> None:
-        """Refuse to write over a source unless told to, or after one has changed."""
-        for source, stamp in self.stamps.items():
-            if not os.path.exists(source):
-                continue
-            if os.path.exists(path) and os.path.samefile(path, source) and not overwrite:
-                raise ValueError(
-                    f"{path} is the file that the corpus was read from; "
-                    "choose another path, or pass overwrite_source=True"
-                )
-            if _stamp(source) != stamp:
-                cause = "the file has changed since it was read; read it again, and predict on that"
-                raise DataError(f"{source}: {cause}", source)
-
-
-def from_object(source: Any) -> Table:
-    """The table of a `datasets.Dataset`, a data frame, or anything with an Arrow stream."""
+def from_object(source: Any) -> list[Field]:
+    """The fields of a `datasets.Dataset`, a data frame, or anything with an Arrow stream."""
     if hasattr(source, "with_format"):  # its `data` ignores which rows are selected
-        data = source.with_format("arrow")[:].combine_chunks()
-        return Table(data, _class_names(source.features.to_dict()))
+        table = source.with_format("arrow")[:].combine_chunks()
+        return _fields(table, _class_names(source.features.to_dict()))
     if type(source).__module__.startswith("pandas"):
-        data = pa.Table.from_pandas(source, preserve_index=False)
+        table = pa.Table.from_pandas(source, preserve_index=False)
     elif type(source).__module__.startswith("polars"):
-        data = source.to_arrow()
+        table = source.to_arrow()
     else:
-        data = pa.table(source)
-    return Table(data, _stored_class_names(data))
+        table = pa.table(source)
+    return _fields(table, _stored_class_names(table))
 
 
-def from_files(files: Sequence[dict[str, Any]]) -> Table:
-    """The rows of Parquet and Arrow files, each given by its `path` and perhaps its `data`."""
-    stamps = {os.path.abspath(f["path"]): _stamp(f["path"]) for f in files if "data" not in f}
+def from_files(files: Sequence[File], format: str) -> tuple[list[Field], list[dict[str, Any]]]:
+    """The fields of Parquet and Arrow files, and where their rows came from."""
+    origins = [{"path": file["path"], "format": format, **_state(file)} for file in files]
+    table, counts = load(files)
+    origins = [{**origin, "rows": rows} for origin, rows in zip(origins, counts, strict=True)]
+    return _fields(table, _stored_class_names(table)), origins
+
+
+def load(files: Sequence[File]) -> tuple[Any, list[int]]:
+    """The files as one table, and the number of rows in each."""
     tables = [_load(file) for file in files]
-    classes = _stored_class_names(tables[0])
     for file, table in zip(files, tables, strict=True):
-        if _stored_class_names(table) != classes:
+        if _stored_class_names(table) != _stored_class_names(tables[0]):
             cause = f"the classes differ from those of {files[0]['path']}; read each file by itself"
             raise DataError(f"{file['path']}: {cause}", file["path"])
     try:
-        data = pa.concat_tables(tables, promote_options="permissive")
+        return pa.concat_tables(tables, promote_options="permissive"), list(map(len, tables))
     except pa.ArrowException as error:
         raise DataError(f"the files' columns differ ({error}); read each by itself") from None
-    origins = [{"path": f["path"], "rows": len(t)} for f, t in zip(files, tables, strict=True)]
-    return Table(data, classes, origins, stamps)
 
 
-def _stamp(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+def _state(file: File) -> dict[str, Any]:
+    if "data" in file:
+        return {}
+    status, source = os.stat(file["path"]), os.path.abspath(file["path"])
+    return {"source": source, "size": status.st_size, "modified": status.st_mtime_ns}
 
 
-def _load(file: dict[str, Any]) -> Any:
+def _load(file: File) -> Any:
     import pyarrow.parquet
 
     path = file["path"]
@@ -137,6 +110,12 @@ def _class_names(features: dict[str, Any]) -> dict[str, list[str]]:
 def _is_list(kind: Any) -> bool:
     lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
     return isinstance(kind, lists | pa.ListViewType | pa.LargeListViewType)
+
+
+def _fields(table: Any, classes: dict[str, list[str]]) -> list[Field]:
+    """The columns that can be text or labels."""
+    columns = zip(table.column_names, table.columns, strict=True)
+    return list(filter(None, (_field(name, column, classes.get(name)) for name, column in columns)))
 
 
 def _field(name: str, column: Any, classes: list[str] | None) -> Field | None:
@@ -199,45 +178,3 @@ def _numbers(column: Any, dtype: Any) -> Any:
         column = column.fill_null(0)
     chunks = [np.from_dlpack(chunk) for chunk in getattr(column, "chunks", [column]) if len(chunk)]
     return np.concatenate([np.empty(0, dtype), *chunks], dtype=dtype, casting="unsafe")
-
-
-def column_of(described: dict[str, Any]) -> Any:
-    """The Arrow array of a field that the core describes."""
-    if "spans" in described:
-        span = pa.struct([("start", pa.int64()), ("end", pa.int64()), ("label", pa.string())])
-        values = pa.array(map(tuple, described["spans"]), span)
-    else:
-        values = pa.array(described["values"], pa.large_string()).take(as_array(described["codes"]))
-    if described["bounds"] is None:
-        return values
-    return pa.LargeListArray.from_arrays(as_array(described["bounds"]), values)
-
-
-def write(path: str, format: str, table: Any, edits: Iterable[dict[str, Any]]) -> None:
-    """Write a table atomically, with a column for each edit."""
-    import pyarrow.parquet
-
-    own = table.column_names
-    for edit in edits:
-        name = f"predicted_{edit['name']}" if edit["name"] in own else edit["name"]
-        if name in table.column_names:
-            table = table.drop_columns(name)
-        table = table.append_column(name, column_of(edit))
-
-    path = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(path), f".batchloom-{uuid.uuid4().hex}")
-    try:
-        with open(draft, "xb") as file:
-            if format == "parquet":
-                pyarrow.parquet.write_table(table, file)
-            else:
-                with pa.ipc.new_file(file, table.schema) as writer:
-                    writer.write_table(table.unify_dictionaries())
-            file.flush()
-            os.fsync(file.fileno())
-        if os.path.exists(path):
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(draft)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._fields import Field, python_field, record_fields
 from ._native import call
 
-if TYPE_CHECKING:
-    from ._arrow import Table
+File = dict[str, Any]
+"""A file's `path`, and its `data` if it was open."""
 
 _ARROW_SUFFIXES = {
     ".parquet": "parquet",
@@ -62,9 +62,9 @@ def is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None))
 
 
-def files_of(sources: list[Any], format: str | None) -> list[dict[str, Any]]:
-    """Each file as its `path`, and its `data` if it is open. Globs and folders are expanded."""
-    files: list[dict[str, Any]] = []
+def files_of(sources: list[Any], format: str | None) -> list[File]:
+    """The files, with globs and folders expanded."""
+    files: list[File] = []
     for source in sources:
         if not is_file(source):
             raise TypeError(f"cannot read a {type(source).__name__}; pass a path or a binary file")
@@ -83,7 +83,7 @@ def files_of(sources: list[Any], format: str | None) -> list[dict[str, Any]]:
     return files
 
 
-def arrow_format_of(files: list[dict[str, Any]], format: str | None) -> str | None:
+def arrow_format_of(files: list[File], format: str | None) -> str | None:
     """`"parquet"` or `"arrow"`, if that is what the files are."""
     if format is not None:
         return _ARROW_SUFFIXES.get(f".{format}")
@@ -96,24 +96,24 @@ def arrow_format_of(files: list[dict[str, Any]], format: str | None) -> str | No
     return found[0] if found else None
 
 
-def _arrow_format_of(file: dict[str, Any]) -> str | None:
+def _arrow_format_of(file: File) -> str | None:
     start = file.get("data", b"")[:6]
     if start.startswith((b"PAR1\x15", b"ARROW1", b"\xff\xff\xff\xff")):
         return "parquet" if start.startswith(b"PAR1") else "arrow"
     return arrow_format(file["path"].removesuffix(".gz").removesuffix(".zst"))
 
 
-def fields_of(source: Any) -> tuple[list[Field], Table | None]:
-    """The fields of data in memory, and its Arrow table if it has one."""
+def fields_of(source: Any) -> list[Field]:
+    """The fields of data in memory."""
     kind = type(source).__name__
     if isinstance(source, Mapping):
         if any(hasattr(value, "with_format") for value in source.values()):
             raise TypeError(f"a {kind} has several splits; pick one of {list(source)}")
-        return [python_field(str(name), values) for name, values in source.items()], None
+        return [python_field(str(name), values) for name, values in source.items()]
     if isinstance(source, list):
         if all(isinstance(row, Mapping) for row in source):
-            return record_fields(source), None
-        return [python_field("form", source)], None
+            return record_fields(source)
+        return [python_field("form", source)]
     is_dataset = hasattr(source, "with_format") and hasattr(source, "num_rows")
     is_frame = kind == "DataFrame" and hasattr(source, "iloc")
     if not (is_dataset or is_frame or hasattr(source, "__arrow_c_stream__")):
@@ -121,10 +121,9 @@ def fields_of(source: Any) -> tuple[list[Field], Table | None]:
     try:
         from . import _arrow
 
-        table = _arrow.from_object(source)
+        return _arrow.from_object(source)
     except (ImportError, ValueError, TypeError, NotImplementedError):
         if not is_frame:
             raise
         # Arrow cannot hold columns of mixed objects, such as spans in tuples.
-        return [python_field(str(name), column) for name, column in source.items()], None
-    return table.fields(), table
+        return [python_field(str(name), column) for name, column in source.items()]

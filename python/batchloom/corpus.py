@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Any, Literal, Protocol, overload
+from typing import IO, Any, Literal, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,6 @@ from numpy.typing import NDArray
 from . import _sources
 from ._fields import python_field
 from ._native import Handle, StrPath, Texts, as_array, call
-
-if TYPE_CHECKING:
-    from ._arrow import Table
 
 
 class Corpus:
@@ -25,14 +22,11 @@ class Corpus:
     (1, ['form', 'ner'])
     """
 
-    def __init__(
-        self, described: dict[str, Any], table: Table | None = None, format: str | None = None
-    ) -> None:
+    def __init__(self, described: dict[str, Any]) -> None:
         self._handle = Handle(described["handle"])
         self._examples: int = described["examples"]
         self._fields: list[str] = described["fields"] or []
-        self._format: str | None = format or described["format"] or None
-        self._table = table
+        self._format: str | None = described["format"] or None
 
     @classmethod
     def from_words(cls, sentences: Iterable[Iterable[str]]) -> Corpus:
@@ -61,10 +55,8 @@ class Corpus:
         >>> bl.Corpus.from_texts(["Good.", "Bad."]).with_column("stars", [5, 1]).column("stars")
         ['5', '1']
         """
-        described = call(
-            "corpus.with_column", corpus=self._handle, field=python_field(name, values)
-        )
-        return Corpus(described, self._table, self._format)
+        field = python_field(name, values)
+        return Corpus(call("corpus.with_column", corpus=self._handle, field=field))
 
     @property
     def format(self) -> str | None:
@@ -197,7 +189,7 @@ def read(  # type: ignore[misc]
     }
 
     listed = _sources.listed(source)
-    files, arrow_format = None, None
+    arrow_format = None
     if isinstance(listed, list) and (not listed or _sources.is_file(listed[0])):
         if stream and any(hasattr(file, "read") for file in listed):
             raise ValueError("a stream is read again in every epoch; pass paths, not open files")
@@ -212,16 +204,13 @@ def read(  # type: ignore[misc]
     if stream or columns or unit:
         given = "stream=True" if stream else "columns=" if columns else "unit="
         raise ValueError(f"{given} is for text files, not for Parquet, Arrow or data in memory")
-    if files is None:
-        fields, table = _sources.fields_of(listed)
+    if arrow_format is None:
+        fields, origins = _sources.fields_of(listed), None
     else:
         from . import _arrow
 
-        table = _arrow.from_files(files)
-        fields = table.fields()
-    origins = table.origins if table else None
-    described = call("corpus.from_fields", fields=fields, origins=origins, **inputs)
-    return Corpus(described, table, arrow_format)
+        fields, origins = _arrow.from_files(files, arrow_format)
+    return Corpus(call("corpus.from_fields", fields=fields, origins=origins, **inputs))
 
 
 def _flatten(rows: Iterable[Iterable[Any]]) -> tuple[list[Any], NDArray[np.intp]]:

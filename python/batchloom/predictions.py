@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import Handle, Lease, StrPath, call
+from ._sources import arrow_format
 from .batch import Batch
 from .report import Note
 
@@ -181,6 +182,8 @@ class Predictions:
     ) -> None:
         """Write the corpus with the predicted cells replaced, and every other byte as it was.
 
+        A table keeps its own columns, and gains one such as `predicted_label`. Data in memory is
+        written in the format that the suffix names.
         `only` names the label sets to write; the other fields keep the corpus's values.
 
         >>> labels = bl.Labels.fit("dev.conllu", "upos")
@@ -193,9 +196,16 @@ class Predictions:
         True
         """
         names = None if only is None else [only] if isinstance(only, str) else list(only)
-        overruled = self._ask(
-            "write", path=path, only=names, overwrite_source=bool(overwrite_source)
-        )
+        path = os.fsdecode(path)
+        options = {"path": path, "only": names, "overwrite_source": bool(overwrite_source)}
+        if arrow_format(path):
+            from . import _arrow_writing
+
+            corpus = self.dataset.corpus._handle
+            table, overruled = self._ask("table", corpus=corpus, **options)
+            _arrow_writing.write(path, corpus, **table)
+        else:
+            overruled = self._ask("write", **options)
         for name in overruled or ():
             warnings.warn(
                 f"another label set was written to the field of {name!r}; choose with only=",
