@@ -123,6 +123,8 @@ class Loader:
         """The loader itself. Lightning calls `set_epoch` on this."""
         return self
 
+    batch_sampler = None  # Lightning reads this of whatever has a sampler
+
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. A position just restored inside that epoch is kept.
 
