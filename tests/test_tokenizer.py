@@ -4,6 +4,7 @@ import concurrent.futures
 import json
 import multiprocessing
 import pickle
+import random
 import shutil
 
 import numpy as np
@@ -264,4 +265,7 @@ def test_a_forked_child_uses_its_parents_tokenizer(bert):
 def test_huge_words_and_runs(hub, name):
     theirs = tokenizers.Tokenizer.from_file(str(hub(name)))
     texts = [unit * 30_000 + "x" for unit in ["ab", " ", "\u0301", "a....", "\xa0 ", "語"]]
+    rng = random.Random(0)
+    for units in ["abcdefghijklmnopqrstuvwxyz", "ae", "-=", ["-" * 31, "_" * 64, "."], "ÃÂ"]:
+        texts += ["".join(rng.choices(units, k=size)) for size in [30, 100, 300, 2000]]
     assert_same_as_tokenizers(bl.Tokenizer.load(hub(name)), theirs, texts)

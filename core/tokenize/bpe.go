@@ -32,14 +32,7 @@ func (m *bpe) encode(e *encoder, word []byte) {
 		}
 	}
 	short, quick := &e.shortMerger, !m.makesControls || !e.options.Literal
-	if m.byteIDs != nil && quick && len(word) <= shortWord {
-		for i, b := range word {
-			short.ids[uint8(i+1)] = m.byteIDs[b]
-		}
-		short.merge(m.merges, len(word))
-		for i := 1; i <= len(word); i = int(short.next[i]) {
-			e.emit(short.ids[i], i-1, int(short.next[i])-1)
-		}
+	if m.byteIDs != nil && quick && m.mergeWindows(e, word) {
 		return
 	}
 	e.merger.reset(len(word))
@@ -63,6 +56,45 @@ func (m *bpe) encode(e *encoder, word []byte) {
 	e.merger.merge(e, m.merges, word)
 	for _, s := range e.merger.symbols {
 		e.emit(s.id, int(s.start), int(s.end))
+	}
+}
+
+// mergeWindows merges a word of bytes some dozens at a time, which is linear.
+//
+// Pieces are the result of merging a word exactly if each two neighbours are the
+// result of merging those two. So a window begins with the last piece so far, and
+// counts if that piece comes out again. If not, it begins a piece earlier. The
+// result is false, and nothing is emitted, if that makes the window too long.
+func (m *bpe) mergeWindows(e *encoder, word []byte) bool {
+	const advance = 48
+	short, first := &e.shortMerger, len(e.ids)
+	e.places = e.places[:0] // where the pieces begin
+	for start, end := 0, min(len(word), advance); ; {
+		window := word[start:end]
+		if len(window) > shortWord || end%(advance<<10) == 0 && e.cancelled() {
+			e.truncate(first)
+			return e.err != nil
+		}
+		for i, b := range window {
+			short.ids[uint8(i+1)] = m.byteIDs[b]
+		}
+		short.merge(m.merges, len(window))
+		if last := len(e.places) - 1; last >= 0 {
+			same := short.ids[1] == e.ids[first+last]
+			e.truncate(first + last)
+			if e.places = e.places[:last]; !same && last > 0 {
+				start = int(e.places[last-1])
+				continue
+			}
+		}
+		for i := 1; i <= len(window); i = int(short.next[i]) {
+			e.emit(short.ids[i], start+i-1, start+int(short.next[i])-1)
+			e.places = append(e.places, int32(start+i-1))
+		}
+		if end == len(word) {
+			return true
+		}
+		start, end = int(e.places[len(e.places)-1]), min(len(word), end+advance)
 	}
 }
 

@@ -21,12 +21,16 @@ func uncut(t testing.TB, data string) *Tokenizer {
 	return tokenizer
 }
 
+func equal(a, b *Encoded) bool {
+	return slices.Equal(a.IDs, b.IDs) && slices.Equal(a.Bounds, b.Bounds) &&
+		slices.Equal(a.Offsets, b.Offsets) && slices.Equal(a.WordIDs, b.WordIDs)
+}
+
 func sameResults(t testing.TB, got, want *Tokenizer, texts []string, options Options) {
 	t.Helper()
 	a, errA := got.EncodeBatch(t.Context(), texts, options)
 	b, errB := want.EncodeBatch(t.Context(), texts, options)
-	if (errA == nil) != (errB == nil) || errA == nil && !(slices.Equal(a.IDs, b.IDs) && slices.Equal(a.Bounds, b.Bounds) &&
-		slices.Equal(a.Offsets, b.Offsets) && slices.Equal(a.WordIDs, b.WordIDs)) {
+	if (errA == nil) != (errB == nil) || errA == nil && !equal(a, b) {
 		t.Errorf("with %+v, the results for %.200q differ: %.200v, %v", options, texts[0], errA, errB)
 	}
 }

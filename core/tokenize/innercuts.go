@@ -81,12 +81,12 @@ type wordSum struct {
 // encodeWithSum encodes chunks i to j again, after following the sum of their
 // first word up to them. The segment begins at chunk first.
 func (e *encoder) encodeWithSum(s *segment, first, i, j int, before progress) {
-	from := i - 1
-	for from > first && from != e.wordSum.chunk && classify(e.block.Text(from, i)[0]).isPunctuation() {
+	from := i
+	for from > first && from != e.wordSum.chunk && classify(e.block.Text(from, j)[0]).isPunctuation() {
 		from--
 	}
 	e.wordSum.exact = true
-	if i != e.wordSum.chunk {
+	if from < i {
 		e.runChunks(s, first, from, i)
 	}
 	e.rewind(before)
