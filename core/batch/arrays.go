@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -93,7 +94,7 @@ func (a *Arrays) Fingerprint() uint64 {
 	step := 1 + a.Len()/max(1, 16<<20/max(a.rowBytes, 64))
 	for i := 0; i < a.Len(); i += step {
 		for _, g := range a.arrays {
-			g.gather(row, []int64{int64(i)})
+			g.gather(row, []int64{int64(i)}, false)
 			_, _ = hash.Write(row[:g.rowBytes()])
 		}
 	}
@@ -112,14 +113,14 @@ func (a *Arrays) Collate(ctx context.Context, index []int64, _ int) (*Batch, err
 		first := job * rowsPerJob
 		for k := range a.arrays {
 			g := &a.arrays[k]
-			g.gather(b.Memory[b.Arrays[k].Offset+first*g.rowBytes():], index[first:min(first+rowsPerJob, len(index))])
+			g.gather(b.Memory[b.Arrays[k].Offset+first*g.rowBytes():], index[first:min(first+rowsPerJob, len(index))], b.size >= 4*jobBytes)
 		}
 		return nil
 	})
 }
 
-func (g *gatherer) gather(out []byte, index []int64) {
-	switch g.runSize {
+func (g *gatherer) gather(out []byte, index []int64, large bool) {
+	switch min(g.runSize, g.rowBytes()) {
 	case 0:
 	case 1:
 		gatherItems[[1]byte](g, out, index)
@@ -130,13 +131,30 @@ func (g *gatherer) gather(out []byte, index []int64) {
 	case 8:
 		gatherItems[[8]byte](g, out, index)
 	default:
-		for _, row := range index {
-			start := g.First + int(row)*g.Strides[0]
-			for _, run := range g.runs {
-				out = out[copy(out, g.Memory[start+run:][:g.runSize]):]
+		for rows := range slices.Chunk(index, 64) {
+			g.touch(rows)
+			for _, row := range rows {
+				start := g.First + int(row)*g.Strides[0]
+				for _, run := range g.runs {
+					if source := g.Memory[start+run:][:g.runSize]; large {
+						out = out[mem.CopyUncached(out, source):]
+					} else {
+						out = out[copy(out, source):]
+					}
+				}
 			}
 		}
 	}
+}
+
+// touch loads both ends of each row's first run, so that their cache misses overlap.
+func (g *gatherer) touch(rows []int64) {
+	var sum byte
+	for _, row := range rows {
+		start := g.First + int(row)*g.Strides[0]
+		sum += g.Memory[start] + g.Memory[start+g.runSize-1]
+	}
+	runtime.KeepAlive(sum)
 }
 
 // gatherItems is gather for runs so short that a call to copy would cost more than they do.

@@ -44,7 +44,7 @@ class Arrays:
             items = [self._add(item, f"{name}[{i}]") for i, item in enumerate(part)]
             return items if isinstance(part, list) else tuple(items)
         array = np.asarray(part) if hasattr(part, "__array__") else None
-        if array is None or isinstance(part, np.ma.MaskedArray) or array.dtype.kind not in "biufc":
+        if array is None or type(part).__name__ == "MaskedArray" or array.dtype.kind not in "biufc":
             found = (
                 type(part).__name__ if array is None else f"{type(part).__name__} of {array.dtype}"
             )

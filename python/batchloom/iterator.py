@@ -17,7 +17,7 @@ from .errors import Error
 if TYPE_CHECKING:
     from .loader import Loader
 
-_END, _WAIT, _FAILED = 0, -1, -2
+_WAIT, _FAILED = -1, -2
 _RECORDS = 64
 _UNLABELLED = (
     "a training batch has no labels, so its mean loss is NaN; "
@@ -40,45 +40,52 @@ class Cursor:
         signature = ctypes.c_int, ctypes.c_uint64, ctypes.c_void_p, ctypes.c_int
         self._next = self.lease.core.function("bl_next", *signature)
         self._records = (ctypes.c_int64 * (_RECORDS * self._viewer.record_size))()
-        self._ready: deque[Any] = deque()
 
-    def peek(self) -> Any:
-        """The next batch, or None at the end."""
+    def fetch(self) -> list[Any]:
+        """The batches that are ready: at least one, until the end."""
+        count = _WAIT
         # The core returns now and then, so that Python can raise KeyboardInterrupt.
-        while not self._ready:
+        while count == _WAIT:
             count = self._next(self.lease.number, self._records, len(self._records))
-            if count == _END:
-                return None
-            if count == _FAILED:
-                call("cursor.error", cursor=self.lease)
-                raise Error("the loader stopped unexpectedly")
-            if count != _WAIT:
-                self._ready += self._viewer.batches(
-                    self._records[: count * self._viewer.record_size]
-                )
+        if count == _FAILED:
+            call("cursor.error", cursor=self.lease)
+            raise Error("the loader stopped unexpectedly")
+        batches = self._viewer.batches(self._records[: count * self._viewer.record_size])
         if self._warns and self._viewer.met_unlabelled:
             self._warns = False
             warnings.warn(_UNLABELLED, stacklevel=4)
-        return self._ready[0]
+        return batches
 
     def pop(self) -> Any:
-        return self._ready.popleft() if self._ready or self.peek() is not None else None
+        """The first batch, or None if there is none."""
+        return next(iter(self.fetch()), None)
 
 
 class Mark:
     """How far a pass has come. The loader keeps this, and lets the iterator go."""
 
-    __slots__ = ("serial", "start", "steps", "stopped")
+    __slots__ = ("fetched", "ready", "serial", "start", "stopped", "stride")
 
-    def __init__(self, serial: int, start: Position) -> None:
-        self.serial = serial
+    def __init__(self, serial: int, start: Position, stride: int) -> None:
+        self.serial, self.stride = serial, stride
+        self.ready: deque[Any] = deque()
         self.move(start)
 
     def move(self, to: Position) -> None:
-        self.start, self.steps, self.stopped = to, to["steps"], False
+        self.start, self.fetched, self.stopped = to, to["steps"], False
+        self.ready.clear()
+
+    @property
+    def steps(self) -> int:
+        """Worked out on demand, which leaves nothing to count as each batch goes."""
+        return int(self.fetched - self.stride * len(self.ready))
 
     def position(self) -> Position:
         return {**self.start, "steps": self.steps}
+
+    def drop_ready(self) -> None:
+        self.fetched = self.steps
+        self.ready.clear()
 
 
 class LoaderIterator:
@@ -104,19 +111,32 @@ class LoaderIterator:
 
     def __next__(self) -> Any:
         with self._lock:
-            cursor, mark = self._cursor, self._mark
-            if cursor is None or mark is None or self._pid != os.getpid():
-                cursor, mark = self._open()
-            batch = cursor.pop()
-            if batch is None:
+            mark = self._mark
+            # The last batch in hand takes the long way, since it may be the last of the pass.
+            if mark and len(mark.ready) > 1:
+                return mark.ready.popleft()
+            cursor, mark = self._open()
+            if not self._fill(cursor, mark):
                 self._loader._finish(mark, self._worker)
                 mark.stopped = True
                 raise StopIteration
-            mark.steps += self._worker.workers
+            batch = mark.ready.popleft()
             # Some trainers count to len() and never ask for the end.
             if 0 <= cursor.end <= mark.steps:
                 self._loader._finish(mark, self._worker)
             return batch
+
+    def _fill(self, cursor: Cursor, mark: Mark) -> bool:
+        """Have a batch ready, if one remains."""
+        if not mark.ready:
+            try:
+                batches = cursor.fetch()
+            except BaseException:
+                self._cursor = None  # it may have lost batches; a new one starts from the mark
+                raise
+            mark.fetched += mark.stride * len(batches)
+            mark.ready += batches
+        return bool(mark.ready)
 
     def _open(self, at: Position | None = None) -> tuple[Cursor, Mark]:
         skip = 0
@@ -140,7 +160,7 @@ class LoaderIterator:
         """Whether a batch remains."""
         with self._lock:
             cursor, mark = self._open()
-            return mark.steps < cursor.end if cursor.end >= 0 else cursor.peek() is not None
+            return mark.steps < cursor.end if cursor.end >= 0 else self._fill(cursor, mark)
 
     def take(self, n: int) -> Any:
         """A batch of the next `n` rows, or of all that remain. At the end, raises StopIteration."""
@@ -161,6 +181,7 @@ class LoaderIterator:
     def reset(self) -> None:
         """Start a new pass, as `iter(loader)` would."""
         with self._lock:
+            self.__del__()
             self._mark = self._cursor = None
 
     def state_dict(self) -> dict[str, Any]:
@@ -173,6 +194,10 @@ class LoaderIterator:
         with self._lock:
             self._mark = None
             self._open(self._loader._restore(state))
+
+    def __del__(self) -> None:
+        if self._mark:
+            self._mark.drop_ready()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_lock": None, "_cursor": None}

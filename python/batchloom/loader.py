@@ -228,7 +228,7 @@ class Loader:
         strict = bool(self._order["shuffle"]) and self._ranks.resolve()[1] > 1
         with self._ledger() as ledger:
             begun = ledger.join(worker, strict=strict, at=at)
-            self._mark = Mark(begun["serial"], begun["start"])
+            self._mark = Mark(begun["serial"], begun["start"], worker.workers)
             return self._mark
 
     def _finish(self, mark: Mark, worker: Worker) -> None:
