@@ -6,6 +6,7 @@ import "C"
 
 import (
 	"context"
+	"runtime/debug"
 	"unsafe"
 
 	"github.com/batchloom/batchloom/core/normalize"
@@ -51,6 +52,7 @@ func loadTokenizer(c *call, a struct {
 	Path string
 },
 ) (any, error) {
+	defer debug.FreeOSMemory() // parsing leaves several times the file's size behind
 	return c.keepTokenizer(tokenize.Load(a.Path, a.options()))
 }
 

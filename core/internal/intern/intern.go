@@ -102,12 +102,13 @@ func (t *Table) insert(k key, s []byte) uint32 {
 	return uint32(code)
 }
 
-// roomFor grows s by doubling; append's smaller steps copy five times as much.
+// roomFor grows s in long strides. Room that is never used costs no memory,
+// while each array left behind has had its pages touched.
 func roomFor[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return append(make([]T, 0, 2*len(s)+n+64), s...)
+	return append(make([]T, 0, 2*len(s)+min(14*len(s), 1<<18)+n+256), s...)
 }
 
 // Value returns the string that has the given code.
