@@ -134,3 +134,18 @@ def test_a_failed_save_leaves_the_old_copy(sample, tmp_path, fate):
     """
     assert run_python(code, tmp_path, fate) == fate + "\n"
     assert epoch(bl.Dataset.load(tmp_path)) == epoch(sample)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_predictions_find_the_corpus_again(sample, write, tmp_path, stream):
+    text = (SAMPLE / "train.conllu").read_text()
+    path = write(text)
+    bl.Dataset(bl.read(path, stream=stream), sample.tokenizer, sample.labels).save(tmp_path / "d")
+    loaded = bl.Dataset.load(tmp_path / "d")
+    predictions = bl.Predictions(loaded)
+    for batch in bl.Loader(loaded, 5, shuffle=True):
+        predictions.add(batch, batch["labels"])
+    assert pickle.loads(pickle.dumps(predictions)).score() == {"labels": {"accuracy": 1.0}}
+    write(text.replace("loom", "boat"))
+    with pytest.raises(bl.DataError, match="no longer"):
+        bl.Predictions(bl.Dataset.load(tmp_path / "d"))

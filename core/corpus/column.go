@@ -83,12 +83,26 @@ func internColumns(ctx context.Context, names []string, cuts []int,
 	columns := make([]*Column, len(names))
 	return columns, work.Each(ctx, len(names), func(_, column int) error {
 		merged := &tables[0][column]
+		if most := slices.MaxFunc(tables, func(a, b []intern.Table) int { return a[column].Len() - b[column].Len() }); most[column].Len() <= fewValues {
+			// Sorted, a label column's codes are usually its class ids, and can serve as both.
+			var values []string
+			for worker := range workers {
+				values = append(values, tables[worker][column].Values()...)
+			}
+			slices.Sort(values)
+			merged = new(intern.Table)
+			for _, value := range values {
+				merged.AddString(value)
+			}
+		}
 		recodes := make([][]uint32, workers)
-		for worker := 1; worker < workers; worker++ {
-			recodes[worker] = merged.Merge(&tables[worker][column])
+		for worker := range workers {
+			if own := &tables[worker][column]; own != merged {
+				recodes[worker] = merged.Merge(own)
+			}
 		}
 		for piece, worker := range doneBy {
-			if worker > 0 {
+			if recodes[worker] != nil {
 				recode(codesOf(column, piece), recodes[worker])
 			}
 		}
@@ -96,6 +110,8 @@ func internColumns(ctx context.Context, names []string, cuts []int,
 		return nil
 	})
 }
+
+const fewValues = 2048
 
 func recode(codes, to []uint32) {
 	for i, code := range codes {

@@ -36,6 +36,7 @@ type contents struct {
 	words    string   // the field of pre-split words, if any
 	texts    []string // otherwise the field of raw text, or two for pairs
 	notes    []fault.Note
+	options  *Options // what its files were read with, unless it is part of a stream
 
 	table   *table
 	records *records

@@ -93,7 +93,12 @@ func Read(ctx context.Context, sources []Source, options Options) (*Corpus, erro
 		}
 		files = append(files, f)
 	}
-	return parse(ctx, files, &options, nil)
+	c, err := parse(ctx, files, &options, nil)
+	if err != nil {
+		return nil, err
+	}
+	c.options = &options
+	return c, nil
 }
 
 // parse makes a corpus of files. known names fields that other parts of a stream have.

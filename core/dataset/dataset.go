@@ -29,7 +29,8 @@ type Dataset struct {
 	blocks      []Block
 	firstRows   []int // of each block, and then the number of rows
 	notes       []fault.Note
-	savedReport []byte // JSON
+	recipe      *corpus.Recipe // for reading the corpus again; may be nil
+	savedReport []byte         // JSON
 
 	mu          sync.Mutex `snapshot:"-"`
 	aligned     *Dataset   `snapshot:"-"`

@@ -54,7 +54,7 @@ type encoder struct {
 
 // New encodes a corpus. labels may be nil.
 func New(ctx context.Context, c *corpus.Corpus, t *tokenize.Tokenizer, labels *label.Labels, options Options) (*Dataset, error) {
-	d := &Dataset{Corpus: c, Tokenizer: t, Labels: labels, Options: options}
+	d := &Dataset{Corpus: c, Tokenizer: t, Labels: labels, Options: options, recipe: c.Recipe()}
 	d.Schema = Schema{Tokens: t.Info(), Pairs: len(c.TextFields()) == 2, Offsets: options.Aligned}
 	e := &encoder{Dataset: d, frame: d.Schema.Frame()}
 	if err := e.setLimits(); err != nil {

@@ -47,7 +47,7 @@ func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
 	if saved.Hash != "" && saved.Hash != m.Hash {
 		return nil, fault.Position{Path: folder}.Errorf("another dataset was saved here after this one was loaded; load it again")
 	}
-	d := &Dataset{Tokenizer: new(tokenize.Tokenizer), Options: m.Options, Schema: m.Schema, Saved: &Saved{folder, m.Hash}}
+	d := &Dataset{Tokenizer: new(tokenize.Tokenizer), Options: m.Options, Schema: m.Schema, Saved: &Saved{folder, m.Hash}, recipe: m.Corpus}
 	err = errors.Join(
 		m.Tokenizer.read(folder, d.Tokenizer.UnmarshalBinary),
 		m.Report.read(folder, func(data []byte) error { d.savedReport = data; return nil }))
@@ -179,10 +179,25 @@ func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify 
 	return blocks, nil
 }
 
-// WithCorpus returns the dataset with its Corpus.
-func (d *Dataset) WithCorpus(context.Context) (*Dataset, error) {
-	if d.Corpus == nil {
-		return nil, fault.Argumentf("a loaded dataset has no corpus; encode that again, as in Dataset(corpus, loaded.tokenizer, loaded.labels)")
+// WithCorpus returns the same rows with their Corpus. For a loaded dataset it
+// reads and encodes the files that it was made from, which must not have changed.
+func (d *Dataset) WithCorpus(ctx context.Context) (*Dataset, error) {
+	if d.Corpus != nil {
+		return d, nil
 	}
-	return d, nil
+	const remedy = "encode the corpus again, as in Dataset(corpus, loaded.tokenizer, loaded.labels)"
+	if d.recipe == nil {
+		return nil, fault.Argumentf("this needs the corpus, and the saved dataset was not made from files alone; %s", remedy)
+	}
+	c, err := d.recipe.Read(ctx)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fault.Position{Path: failed.Path}.Errorf("this needs the file that the saved dataset was made from (%v); %s", failed.Err, remedy)
+	} else if err != nil {
+		return nil, err
+	}
+	fresh, err := New(ctx, c, d.Tokenizer, d.Labels, d.Options)
+	if err == nil && fresh.Fingerprint() != d.Fingerprint() {
+		err = fault.Position{Path: d.recipe.Paths[0]}.Errorf("the corpus no longer gives the rows of the saved dataset; %s", remedy)
+	}
+	return fresh, err
 }

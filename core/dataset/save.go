@@ -16,6 +16,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/internal/safefile"
 )
 
@@ -33,15 +34,16 @@ const (
 const storedNames = `^(rows-\d+|tokenizer|labels|report)-[0-9a-f]{16}\.(arrow|bin|json)$`
 
 type manifest struct {
-	Format    string      `json:"format"`
-	Version   int         `json:"version"`
-	Options   Options     `json:"options"`
-	Schema    Schema      `json:"schema"`
-	Tokenizer StoredFile  `json:"tokenizer"`
-	Labels    *StoredFile `json:"labels,omitempty"`
-	Report    StoredFile  `json:"report"`
-	Shards    []Shard     `json:"shards"`
-	Hash      string      `json:"hash"` // of the manifest with this left empty
+	Format    string         `json:"format"`
+	Version   int            `json:"version"`
+	Options   Options        `json:"options"`
+	Schema    Schema         `json:"schema"`
+	Corpus    *corpus.Recipe `json:"corpus,omitempty"`
+	Tokenizer StoredFile     `json:"tokenizer"`
+	Labels    *StoredFile    `json:"labels,omitempty"`
+	Report    StoredFile     `json:"report"`
+	Shards    []Shard        `json:"shards"`
+	Hash      string         `json:"hash"` // of the manifest with this left empty
 }
 
 // A StoredFile is one of the files of a saved dataset.
@@ -134,7 +136,7 @@ func blocksOf(ctx context.Context, data Parts, total *Report) iter.Seq2[Block, e
 // Commit makes the written rows, in order, the dataset that the folder holds.
 // head has their tokenizer, labels and schema.
 func Commit(folder string, head *Dataset, written []Written) error {
-	m := manifest{Format: formatName, Version: formatVersion, Options: head.Options, Schema: head.Schema, Shards: []Shard{}}
+	m := manifest{Format: formatName, Version: formatVersion, Options: head.Options, Schema: head.Schema, Corpus: head.recipe, Shards: []Shard{}}
 	var report Report
 	report.add(&Report{})
 	for _, w := range written {

@@ -51,7 +51,7 @@ type Part struct {
 
 // NewStream checks the options, and learns the schema, on a stream's first example.
 func NewStream(ctx context.Context, source *corpus.Stream, t *tokenize.Tokenizer, labels *label.Labels, options Options) (*Stream, error) {
-	s := &Stream{source, &Dataset{Tokenizer: t, Labels: labels, Options: options, Schema: Schema{Tokens: t.Info()}}}
+	s := &Stream{source, &Dataset{Tokenizer: t, Labels: labels, Options: options, Schema: Schema{Tokens: t.Info()}, recipe: source.Recipe()}}
 	for part, err := range s.from(ctx, corpus.Offset{}, 1) {
 		if err != nil {
 			return nil, err

@@ -70,11 +70,7 @@ func (j *job) encodeClasses() ([]Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	numbered := mem.Make[int32](len(values.Codes))
-	for i, code := range values.Codes {
-		numbered[i] = ids[code]
-	}
-	target := Target{Key: Key{j.Name, Example}, Values: numbered}
+	target := Target{Key: Key{j.Name, Example}, Values: renumber(values.Codes, ids)}
 	if values.PerWord {
 		target.Layout = FirstPiece
 		if j.Spec.EveryPiece {
@@ -82,6 +78,22 @@ func (j *job) encodeClasses() ([]Target, error) {
 		}
 	}
 	return []Target{target}, err
+}
+
+// renumber returns the id of each code. If the two are equal, it shares the codes' memory.
+func renumber(codes []uint32, ids []int32) []int32 {
+	same := true
+	for code, id := range ids {
+		same = same && int(id) == code
+	}
+	if same {
+		return mem.Cast[int32](codes)
+	}
+	numbered := mem.Make[int32](len(codes))
+	for i, code := range codes {
+		numbered[i] = ids[code]
+	}
+	return numbered
 }
 
 func (j *job) laterIDs() ([]int32, error) {

@@ -121,12 +121,17 @@ class Dataset:
         len(self)
         return self._handle
 
+    @cached_property
+    def _with_corpus(self) -> Handle:
+        """The same rows with their corpus, which a loaded dataset has to read again."""
+        if not self._indexed.recipe:
+            return self._handle
+        return Handle(call("dataset.with_corpus", dataset=self._handle))
+
     @property
     def corpus(self) -> Corpus:
-        """The corpus that the rows came from. A loaded dataset reads its files again."""
-        if self._indexed.recipe:
-            self._handle = Handle(call("dataset.with_corpus", dataset=self._handle))
-        return Corpus(call("dataset.corpus", dataset=self._handle))
+        """The corpus that the rows came from."""
+        return Corpus(call("dataset.corpus", dataset=self._with_corpus))
 
     @cached_property
     def sources(self) -> NDArray[np.int64]:
@@ -206,7 +211,9 @@ class Dataset:
         return (Example(self, row) for row in range(len(self)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_collators": {}}
+        state = {**self.__dict__, "_collators": {}}
+        state.pop("_with_corpus", None)
+        return state
 
     def __repr__(self) -> str:
         rows = "a stream" if self._rows is None else f"{self._rows:,} rows"

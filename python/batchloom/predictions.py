@@ -52,8 +52,8 @@ class Predictions:
     def __init__(self, dataset: Dataset) -> None:
         if not hasattr(type(dataset), "sources"):
             raise TypeError(f"Predictions needs a Dataset in memory, not {type(dataset).__name__}")
-        self._examples = len(dataset.corpus)  # first, since a loaded dataset has yet to read it
-        described = call("predictions.new", dataset=dataset._handle)
+        self._examples = len(dataset.corpus)
+        described = call("predictions.new", dataset=dataset._with_corpus)
         self.dataset = dataset
         self._handle = Handle(described["handle"])
         self._keys: list[str] = [output["name"] for output in described["outputs"]]
@@ -93,7 +93,7 @@ class Predictions:
         call(
             "predictions.add",
             predictions=self._handle,
-            dataset=self.dataset._handle,
+            dataset=self.dataset._with_corpus,
             index=index,
             mask=None if mask is None else _describe(_to_numpy(mask).astype(np.int64, copy=False)),
             outputs={key: _describe(array) for key, array in self._by_key(output).items()},
@@ -148,7 +148,7 @@ class Predictions:
         return self
 
     def _merge(self, other: Handle) -> None:
-        dataset = self.dataset._handle
+        dataset = self.dataset._with_corpus
         call("predictions.merge", predictions=self._handle, dataset=dataset, other=other)
         self._decoded = {}
 
@@ -156,7 +156,7 @@ class Predictions:
         """Run an operation on the decoded predictions, which are kept until rows are added."""
         decoded, process = self._decoded, os.getpid()
         if process not in decoded:
-            dataset = self.dataset._handle
+            dataset = self.dataset._with_corpus
             number = call("predictions.decode", predictions=self._handle, dataset=dataset)
             decoded[process] = Lease(number)
         return call(f"predictions.{operation}", result=decoded[process], **arguments)
@@ -283,7 +283,7 @@ def compute_metrics(dataset: Dataset, eval_prediction: Any) -> dict[str, float]:
 def _check_order(dataset: Dataset, label_ids: Any) -> None:
     arrays = label_ids if isinstance(label_ids, tuple | list) else [label_ids]
     labels = [_describe(array) for array in arrays if array is not None]
-    call("predictions.check_order", dataset=dataset._handle, labels=labels)
+    call("predictions.check_order", dataset=dataset._with_corpus, labels=labels)
 
 
 def _to_numpy(value: Any) -> NDArray[Any]:

@@ -12,7 +12,8 @@ import (
 )
 
 // A key stands for a string. One of up to 15 bytes is its own key, with its
-// length in the top byte; a longer one has its hash, and is compared in full.
+// length in the last byte, and is stored nowhere else. A longer one has its
+// hash in low, and in high the mark longKey and its number among the long ones.
 type key struct{ low, high uint64 }
 
 const (
@@ -33,10 +34,10 @@ var seed = key{rand.Uint64(), rand.Uint64() | 1<<63}
 
 // A Table numbers strings from 0 in the order they are added. The zero Table is empty.
 type Table struct {
-	slots []uint32 // open addressing: a code plus one, or 0 if free; at most half full
-	keys  []key    // by code
-	ends  []int    // by code, into text
-	text  []byte
+	slots    []uint32 // open addressing: a code plus one, or 0 if free; at most half full
+	keys     []key    // by code
+	longEnds []int    // of the long strings, in longText
+	longText []byte
 }
 
 // Len returns the number of distinct strings.
@@ -45,51 +46,61 @@ func (t *Table) Len() int { return len(t.keys) }
 // Add returns the code of s, which it copies if it is new. It is fastest when
 // s has a capacity of 16 or more, as a piece of a larger buffer has.
 func (t *Table) Add(s []byte) uint32 {
-	var k key
-	if len(s) > longestInline {
-		k = key{xxh3.HashSeed(s, seed.low), longKey}
-	} else {
-		wide := s
-		if cap(s) < 16 {
-			var padded [16]byte
-			copy(padded[:], s)
-			wide = padded[:]
-		}
-		wide = wide[:16]
-		mask := &masks[len(s)]
-		k.low = binary.LittleEndian.Uint64(wide) & mask.low
-		k.high = binary.LittleEndian.Uint64(wide[8:])&mask.high | uint64(len(s))<<56
+	if len(s) > longestInline || cap(s) < 16 {
+		return t.addOther(s)
 	}
-	if slots := t.slots; len(slots) > 0 {
+	wide, mask := s[:16], &masks[len(s)]
+	k := key{binary.LittleEndian.Uint64(wide) & mask.low, binary.LittleEndian.Uint64(wide[8:])&mask.high | uint64(len(s))<<56}
+	if slots, keys := t.slots, t.keys; len(slots) > 0 {
 		for at := k.hash(); ; at++ {
 			code := slots[at&uint(len(slots)-1)] - 1
-			if int(code) >= len(t.keys) {
+			if int(code) >= len(keys) {
 				break
 			}
-			if t.keys[code] == k && (k.high != longKey || t.Value(code) == string(s)) {
+			if keys[code] == k {
 				return code
 			}
 		}
 	}
-	return t.insert(k, s)
+	return t.insert(k)
+}
+
+func (t *Table) addOther(s []byte) uint32 {
+	if len(s) <= longestInline {
+		var padded [16]byte
+		return t.Add(padded[:copy(padded[:], s)])
+	}
+	k := key{xxh3.HashSeed(s, seed.low), longKey}
+	for at := k.hash(); len(t.slots) > 0; at++ {
+		code := t.slots[at&uint(len(t.slots)-1)] - 1
+		if int(code) >= len(t.keys) {
+			break
+		}
+		if t.keys[code].low == k.low && t.Value(code) == string(s) {
+			return code
+		}
+	}
+	k.high |= uint64(len(t.longEnds))
+	t.longText = append(roomFor(t.longText, len(s)), s...)
+	t.longEnds = append(roomFor(t.longEnds, 1), len(t.longText))
+	return t.insert(k)
 }
 
 // AddString is Add for a string.
 func (t *Table) AddString(s string) uint32 { return t.Add(mem.Bytes(s)) }
 
 func (k key) hash() uint {
-	high, low := bits.Mul64(k.low^seed.low, k.high^seed.high)
+	high, low := bits.Mul64(k.low^seed.low, min(k.high, longKey)^seed.high)
 	return uint((high ^ low) * 0x9E3779B97F4A7C15 >> 32)
 }
 
-func (t *Table) insert(k key, s []byte) uint32 {
+func (t *Table) insert(k key) uint32 {
 	code := len(t.keys)
-	t.text = append(roomFor(t.text, len(s)), s...)
-	t.ends = append(roomFor(t.ends, 1), len(t.text))
 	t.keys = append(roomFor(t.keys, 1), k)
 	unplaced := code
-	if 2*len(t.keys) > len(t.slots) {
-		t.slots, unplaced = make([]uint32, max(4096, 4*len(t.slots))), 0
+	if n := len(t.slots); 2*len(t.keys) > n {
+		// Small tables grow faster, where a sparse one costs less than rehashing.
+		t.slots, unplaced = make([]uint32, max(4096, 2*n, min(16*n, 1<<16))), 0
 	}
 	mask := uint(len(t.slots) - 1)
 	for i := unplaced; i <= code; i++ {
@@ -102,22 +113,27 @@ func (t *Table) insert(k key, s []byte) uint32 {
 	return uint32(code)
 }
 
-// roomFor grows s in long strides. Room that is never used costs no memory,
-// while each array left behind has had its pages touched.
+// roomFor grows s by doubling; append's smaller steps copy five times as much.
 func roomFor[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return append(make([]T, 0, 2*len(s)+min(14*len(s), 1<<18)+n+256), s...)
+	return append(make([]T, 0, 2*len(s)+n+64), s...)
 }
 
 // Value returns the string that has the given code.
-func (t *Table) Value(code uint32) string {
-	start := 0
-	if code > 0 {
-		start = t.ends[code-1]
+func (t *Table) Value(code uint32) string { return mem.String(t.bytes(code)) }
+
+func (t *Table) bytes(code uint32) []byte {
+	k := t.keys[code : code+1]
+	if k[0].high < longKey {
+		return mem.Cast[byte](k)[:k[0].high>>56] // on a little-endian CPU, as all that we support are
 	}
-	return mem.String(t.text[start:t.ends[code]])
+	start, long := 0, k[0].high&^longKey
+	if long > 0 {
+		start = t.longEnds[long-1]
+	}
+	return t.longText[start:t.longEnds[long]]
 }
 
 // Values returns all the strings, by code.
@@ -132,10 +148,8 @@ func (t *Table) Values() []string {
 // Merge adds other's strings, and returns their codes here by their codes there.
 func (t *Table) Merge(other *Table) []uint32 {
 	codes := make([]uint32, other.Len())
-	start := 0
-	for code, end := range other.ends {
-		codes[code] = t.Add(other.text[start:end])
-		start = end
+	for code := range codes {
+		codes[code] = t.Add(other.bytes(uint32(code)))
 	}
 	return codes
 }
