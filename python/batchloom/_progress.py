@@ -4,16 +4,31 @@ from __future__ import annotations
 
 import sys
 import time
+import warnings
 from typing import Any
 
 _QUIET_SECONDS = 1.0
+
+# By operation, or by the part of its name before the dot.
+_TITLES = {
+    "corpus": "reading",
+    "labels": "fitting labels",
+    "vocab": "counting",
+    "summary": "counting",
+    "dataset": "encoding",
+    "dataset.load": "loading",
+    "dataset.save": "saving",
+    "tokenizer": "tokenizing",
+    "command.tokenize": "tokenizing",
+    "command.normalize": "normalizing",
+}
 
 
 class Progress:
     """Shows bytes and time left to a person at a terminal or notebook, and to nobody else."""
 
     def __init__(self, operation: str) -> None:
-        self._title = operation.replace(".", " ")
+        self._operation = operation
         self._due = time.monotonic() + _QUIET_SECONDS
         self._bar: Any = None
 
@@ -21,18 +36,45 @@ class Progress:
         if self._bar is None:
             if not total or time.monotonic() < self._due or not _is_watched():
                 return
-            from tqdm.auto import tqdm
-
-            self._bar = tqdm(
-                desc=self._title, total=total, initial=done, unit="B", unit_scale=True, leave=False
-            )
+            title = _TITLES.get(self._operation) or _TITLES.get(self._operation.partition(".")[0])
+            # With miniters=0 the clock runs on while the count stands still.
+            options = {"unit": "B", "unit_scale": True, "miniters": 0, "smoothing": 0}
+            self._bar = _tqdm()(desc=title, total=total, initial=done, leave=False, **options)
         self._bar.total = total
-        self._bar.update(done - self._bar.n)
+        self._bar.update(min(done, total) - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
 
 
+def download_bar() -> Any:
+    """A `tqdm_class` for the hub's client that keeps as quiet as `Progress` does."""
+
+    class Bar(_tqdm()):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options.pop("name", None)
+            options.update(delay=_QUIET_SECONDS, leave=False, disable=not _is_watched())
+            super().__init__(*arguments, **options)
+
+        # The client sets descriptions, which would draw the bar before its delay is over.
+        def refresh(self, *arguments: Any, **options: Any) -> None:
+            if not self.disable and time.time() >= self.start_t + self.delay:
+                super().refresh(*arguments, **options)
+
+    return Bar
+
+
+def _tqdm() -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a notebook without widgets gets a bar of text
+        from tqdm.auto import tqdm
+    return tqdm
+
+
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    try:
+        return hasattr(shell, "kernel") or sys.stderr.isatty()
+    except (AttributeError, ValueError):  # there is no standard error, or it is closed
+        return False

@@ -14,6 +14,7 @@ import numpy as np
 from ._arguments import integer, limit
 from ._library import library
 from ._native import Lease, call
+from ._shown import Shown
 from ._views import Viewer, check_tensors
 from .batch import Batch
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from .dataset import Dataset
 
 
-class Example(Mapping[str, Any]):
+class Example(Shown, Mapping[str, Any]):
     """One unpadded row of a dataset, with the keys of a batch.
 
     >>> bl.Dataset(bl.Corpus.from_texts(["ab"]), bl.Tokenizer.bytes())[0]["input_ids"]
@@ -49,7 +50,7 @@ class Example(Mapping[str, Any]):
         return len(self._arrays)
 
     def __repr__(self) -> str:
-        return f"Example({self._arrays})"
+        return str(self)
 
 
 def shape_options(

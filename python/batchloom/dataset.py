@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ._arguments import instance, integer, limit
 from ._native import Handle, Lease, StrPath, as_array, call
+from ._shown import Shown
 from ._views import Viewer
 from .batch import Batch
 from .collator import Collator, Example, shape_options
@@ -27,7 +28,7 @@ _NO_LIMIT = -1
 _DEFAULT_COLLATOR = Collator("pt", shape_options())
 
 
-class Dataset:
+class Dataset(Shown):
     """A corpus encoded as rows. Each word's label sits on its first piece.
 
     `max_length` counts pieces, special tokens included. It defaults to the model's limit, and None

@@ -1,12 +1,13 @@
-"""What a dataset holds, and what was skipped, cut or replaced on the way."""
+"""What a dataset holds, what was skipped, cut or replaced on the way, and how a model did."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-_SHOWN_PER_KIND = 10
+from ._shown import Shown
 
 
 class Note(NamedTuple):
@@ -18,12 +19,18 @@ class Note(NamedTuple):
     line: int | None = None
 
     def __str__(self) -> str:
-        where = f"{self.path}:{self.line}" if self.path else f"row {self.line}"
-        return f"{where}: {self.detail}"
+        return f"{place(self.path, self.line)}: {self.detail}"
+
+
+def place(path: str | None, line: int | None) -> str:
+    """A position, as error messages spell it."""
+    if not line:
+        return path or ""
+    return f"{path}:{line}" if path else f"row {line}"
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Shown):
     """The result of `Dataset.report`.
 
     >>> dataset = bl.Dataset(bl.Corpus.from_words([["a"] * 9]), bl.Tokenizer.bytes(), max_words=5)
@@ -47,15 +54,32 @@ class Report:
         return dict(Counter(note.kind for note in self.notes))
 
     def __repr__(self) -> str:
-        words = f"{self.words:,} words, " if self.words else ""
-        lines = [
-            f"{self.examples:,} examples in {self.rows:,} rows: "
-            f"{words}{self.pieces:,} pieces, {self.unknown_pieces:,} of them unknown"
-        ]
-        lines += [f"{k}: {n:,} words not annotated" for k, n in self.unannotated.items() if n]
-        for kind, count in self.counts.items():
-            notes = [note for note in self.notes if note.kind == kind][:_SHOWN_PER_KIND]
-            lines += [f"{kind}: {count:,}", *(f"  {note}" for note in notes)]
-            if count > len(notes):
-                lines.append(f"  and {count - len(notes):,} more in .notes")
-        return "\n".join(lines)
+        return str(self)
+
+
+class Scores(Shown, dict[str, dict[str, Any]]):
+    """The result of `Predictions.score`: a dict of metrics by label set, which prints as a table.
+
+    >>> labels = bl.Labels.fit("dev.conllu", upos="upos")
+    >>> dataset = bl.Dataset("dev.conllu", bl.Tokenizer.bytes(), labels)
+    >>> gold = dataset.collate(list(dataset))["upos"]
+    >>> bl.Predictions.from_output(dataset, gold).score() == {"upos": {"accuracy": 1.0}}
+    True
+    """
+
+    @classmethod
+    def _of(cls, found: dict[str, Any], names: Iterable[str], per_class: bool) -> Scores:
+        """Arrange the core's scores, in whose JSON 1.0 has become 1."""
+        scores = cls()
+        for name in filter(found.__contains__, names):
+            scores[name] = {key: float(value) for key, value in found[name]["metrics"].items()}
+            if per_class:
+                scores[name]["classes"] = {
+                    label: {k: v if k == "support" else float(v) for k, v in tally.items()}
+                    for label, tally in found[name].get("classes", {}).items()
+                }
+        return scores
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Scores end up in checkpoints, and torch.load takes no other kind of dict.
+        return OrderedDict, (list(self.items()),)

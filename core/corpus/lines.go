@@ -1,0 +1,111 @@
+package corpus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
+	"github.com/batchloom/batchloom/core/internal/safefile"
+	"github.com/batchloom/batchloom/core/work"
+)
+
+// StandardInput is the path by which [Lines] reads that.
+const StandardInput = "<stdin>"
+
+const runSize = 4 << 20
+
+// Lines yields a file's lines in runs, as they arrive, with their endings and with the empty ones.
+// A run is valid until the next. A file may be compressed, but a pipe may not.
+func Lines(ctx context.Context, path, encoding string) iter.Seq2[[]string, error] {
+	return func(yield func([]string, error) bool) {
+		text, err := openLines(ctx, path, encoding)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer text.Close()
+		var lines []string
+		pending, where := make([]byte, 0, runSize), fault.Position{Path: path, Line: 1}
+		for final := false; !final; {
+			have := len(pending)
+			pending = slices.Grow(pending, runSize/2)
+			n, err := text.Read(pending[have:cap(pending)])
+			if pending, final = pending[:have+n], errors.Is(err, io.EOF); err == nil || final {
+				err = ctx.Err()
+			}
+			end := len(pending)
+			if !final {
+				if end = bytes.LastIndexByte(pending[have:], '\n') + 1; end > 0 {
+					end += have
+				}
+			}
+			run := pending[:end]
+			if where.Line == 1 {
+				run = trimMark(run)
+			}
+			lines = slices.AppendSeq(lines[:0], strings.Lines(mem.String(run)))
+			switch {
+			case err != nil:
+			case !utf8.Valid(run):
+				where.Line += slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) })
+				err = where.Errorf("the line is not UTF-8; pass encoding= with the one that it has")
+			case len(pending)-end > MaxLine:
+				err = lineTooLong(where)
+			}
+			if (err != nil || end > 0) && (!yield(lines, err) || err != nil) {
+				return
+			}
+			if text.plain {
+				work.ProgressOf(ctx).Advance(end)
+			}
+			if end > 0 {
+				where.Line += len(lines)
+				pending = append(pending[:0], pending[end:]...)
+			}
+		}
+	}
+}
+
+func openLines(ctx context.Context, path, encoding string) (*textReader, error) {
+	encoding, err := encodingName(encoding)
+	if err != nil {
+		return nil, err
+	}
+	pipe := &textReader{path: path, text: os.Stdin}
+	if path != StandardInput {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		if info.Mode().IsRegular() {
+			text, err := openText(path, path, encoding)
+			if err == nil && text.plain {
+				work.ProgressOf(ctx).Expect(int(info.Size()))
+			}
+			return text, err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		pipe.text, pipe.closers = file, []io.Closer{file}
+	}
+	if encoding != "" {
+		pipe.text = codec(encoding).NewDecoder().Reader(pipe.text)
+	}
+	return pipe, nil
+}
+
+// WriteFile replaces a file with what write produces, atomically, and compressed if its name says so.
+func WriteFile(path string, write func(io.Writer) error) error {
+	_, compression := suffixOf(path)
+	return safefile.Write(path, func(w io.Writer) error { return compress(w, compression, write) })
+}

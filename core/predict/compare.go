@@ -1,0 +1,114 @@
+package predict
+
+import (
+	"context"
+	"slices"
+
+	"github.com/batchloom/batchloom/core/corpus"
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/label"
+	"github.com/batchloom/batchloom/core/work"
+)
+
+// Compare scores a corpus of predictions against a gold one with the same words or texts, as
+// [Result.Score] does. Where a table holds predictions beside the gold column, those are scored.
+func Compare(ctx context.Context, labels *label.Labels, gold, predicted *corpus.Corpus) (map[string]Score, error) {
+	if err := checkSameInput(ctx, gold, predicted); err != nil {
+		return nil, err
+	}
+	guessed := label.Labels{Sets: slices.Clone(labels.Sets)}
+	for k := range guessed.Sets {
+		spec := &guessed.Sets[k].Spec
+		if beside := "predicted_" + spec.Field; predicted.Has(beside) {
+			spec.Field = beside
+		} else if !predicted.Has(spec.Field) {
+			return nil, startOf(predicted).Errorf("there is no field %s to score; give the file with the predictions second", fault.Quote(spec.Field))
+		}
+	}
+	r := &Result{gold, labels, make([]*label.Annotation, len(labels.Sets))}
+	err := work.Each(ctx, len(labels.Sets), func(_, k int) (err error) {
+		r.annotations[k], err = guessed.Gold(ctx, predicted, k)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.Score(ctx)
+}
+
+func startOf(c *corpus.Corpus) fault.Position {
+	if c.Len() == 0 {
+		return fault.Position{}
+	}
+	return fault.Position{Path: c.Locate(0).Path}
+}
+
+const sameInput = "score predictions that were made for the gold file"
+
+// checkSameInput finds the first place where two corpora part.
+func checkSameInput(ctx context.Context, gold, predicted *corpus.Corpus) error {
+	shared := min(gold.Len(), predicted.Len())
+	check := checkSameTexts
+	switch {
+	case shared == 0:
+		check = func(context.Context, *corpus.Corpus, *corpus.Corpus, int) error { return nil }
+	case len(gold.TextFields()) != len(predicted.TextFields()):
+		return startOf(predicted).Errorf("this file and the gold one are not both words, or both raw text; name the field with words= or text=")
+	case gold.WordField() != "":
+		check = checkSameWords
+	}
+	switch err := check(ctx, gold, predicted, shared); {
+	case err != nil:
+		return err
+	case gold.Len() > shared:
+		return gold.Locate(shared).Errorf("the predictions end before this example, after %d of %d; %s", shared, gold.Len(), sameInput)
+	case predicted.Len() > shared:
+		return predicted.Locate(shared).Errorf("the gold file ends before this example, after %d of %d; %s", shared, predicted.Len(), sameInput)
+	case shared == 0:
+		return fault.Position{}.Errorf("there are no examples to score; check that these are the right files")
+	}
+	return nil
+}
+
+func checkSameWords(ctx context.Context, gold, predicted *corpus.Corpus, examples int) error {
+	want, err := gold.Column(ctx, gold.WordField())
+	if err != nil {
+		return err
+	}
+	got, err := predicted.Column(ctx, predicted.WordField())
+	if err != nil {
+		return err
+	}
+	for example := range examples {
+		first, end, gotEnd := gold.WordBounds()[example], gold.WordBounds()[example+1], predicted.WordBounds()[example+1]
+		for word := first; word < min(end, gotEnd); word++ {
+			if got.Value(word) != want.Value(word) {
+				return predicted.LocateWord(word).Errorf("the word is %s, but %s at %s; %s",
+					fault.Quote(got.Value(word)), fault.Quote(want.Value(word)), gold.LocateWord(word), sameInput)
+			}
+		}
+		if gotEnd != end {
+			return predicted.Locate(example).Errorf("the example has %d words, but %d at %s; %s", gotEnd-first, end-first, gold.Locate(example), sameInput)
+		}
+	}
+	return nil
+}
+
+func checkSameTexts(ctx context.Context, gold, predicted *corpus.Corpus, examples int) error {
+	for k, name := range gold.TextFields() {
+		want, err := gold.Texts(ctx, name, 0, examples)
+		if err != nil {
+			return err
+		}
+		got, err := predicted.Texts(ctx, predicted.TextFields()[k], 0, examples)
+		if err != nil {
+			return err
+		}
+		for example := range examples {
+			if got[example] != want[example] {
+				return predicted.Locate(example).Errorf("the text is not the one at %s; %s", gold.Locate(example), sameInput)
+			}
+		}
+	}
+	return nil
+}
