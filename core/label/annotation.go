@@ -2,9 +2,9 @@ package label
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/batchloom/batchloom/core/internal/intern"
-	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/label/tagging"
 )
 
@@ -69,16 +69,13 @@ type Repair struct {
 	Cause string
 }
 
-// A Guess is a class or a head with its score, or a number as a score alone.
-type Guess struct {
-	ID    int32 // [Ignore] if there is no guess
-	Score float32
-}
-
 // Guesses is what a model predicted for one [Output], over a whole corpus.
 type Guesses struct {
-	Depth int
-	Items []Guess // Depth for each word, piece or example, the best first
+	// Codes has Depth guesses for each word, piece or example, the best first.
+	// Each is one more than a class or a head, or 0 for no guess.
+	Codes  []uint32
+	Scores []float32 // beside Codes, for an output that is Scored; a number is its own score
+	Depth  int
 
 	// Where raw text is labelled, example i has the pieces or words Bounds[i]
 	// to Bounds[i+1], each with a start and an end in code points.
@@ -86,19 +83,19 @@ type Guesses struct {
 	Offsets []int32
 }
 
-func (g *Guesses) at(i int) []Guess { return g.Items[i*g.Depth:][:g.Depth] }
+func (g *Guesses) at(i int) []uint32 { return g.Codes[i*g.Depth:][:g.Depth] }
 
 // values names each best guess. Nobody wants [Unknown] in a file, so it is no prediction.
 func (g *Guesses) values(classes []string, perWord bool) *Values {
-	v := &Values{perWord, []string{Blank}, mem.Make[uint32](len(g.Items) / g.Depth)}
-	for _, class := range classes {
-		if class == Unknown {
-			class = Blank
-		}
-		v.Names = append(v.Names, class)
+	v := &Values{perWord, append([]string{Blank}, classes...), g.Codes}
+	if code := slices.Index(v.Names, Unknown); code >= 0 {
+		v.Names[code] = Blank
 	}
-	for i := range v.Codes {
-		v.Codes[i] = uint32(max(g.Items[i*g.Depth].ID+1, 0))
+	if g.Depth > 1 {
+		v.Codes = make([]uint32, len(g.Codes)/g.Depth)
+		for i := range v.Codes {
+			v.Codes[i] = g.at(i)[0]
+		}
 	}
 	return v
 }

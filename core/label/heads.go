@@ -68,16 +68,11 @@ func (headsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, erro
 	if arcs == nil {
 		return &Annotation{Values: relations.values(j.Classes, true)}, nil
 	}
-	t := j.newTrees(j.Classes, len(arcs.Items))
+	t := j.newTrees(j.Classes, len(arcs.Codes))
 	err := j.each(j.corpus.WordBounds(), func(_, first, end int) error {
 		for word := first; word < end; word++ {
-			switch head := arcs.Items[word].ID; {
-			case head == Ignore:
-				t.Heads[word] = tree.Blank
-			case int(head) > end-first:
+			if t.Heads[word] = int32(arcs.Codes[word]) + tree.Blank; int(t.Heads[word]) > end-first {
 				t.Heads[word] = tree.Lost
-			default:
-				t.Heads[word] = head
 			}
 		}
 		t.repairHeads(first, end, 0)
@@ -95,7 +90,7 @@ func (headsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, erro
 // trees builds valid dependencies, in which the root, and only the root, has the root relation.
 type trees struct {
 	*Annotation
-	isRoot   []bool // by class
+	isRoot   []bool // by code
 	rootCode uint32 // of the root relation among the names, or 0 if no class has it
 
 	repairer tree.Repairer
@@ -103,22 +98,14 @@ type trees struct {
 	guessed  []int32 // its heads before repair
 }
 
-// The names of the relations are these two, and then that of each class.
-const (
-	noRelation = iota
-	anyRelation
-	firstRelation
-)
-
-// newTrees takes the relation of each class.
+// newTrees takes the relation of each class. Where no guess suits a word, it gets UD's "dep".
 func (j *job) newTrees(relations []string, words int) *trees {
-	values := &Values{true, slices.Concat([]string{Blank, "dep"}, relations), make([]uint32, words)}
-	t := &trees{Annotation: &Annotation{Values: values, Heads: make([]int32, words)}, isRoot: make([]bool, len(relations))}
+	values := &Values{true, slices.Concat([]string{Blank}, relations, []string{"dep"}), make([]uint32, words)}
+	t := &trees{Annotation: &Annotation{Values: values, Heads: make([]int32, words)}, isRoot: make([]bool, 1+len(relations))}
 	root := j.Spec.rename(cmp.Or(j.Spec.Root, "root"))
-	for class, relation := range relations {
-		short, _, _ := strings.Cut(relation, ":")
-		if t.isRoot[class] = strings.EqualFold(short, root); t.isRoot[class] && t.rootCode == noRelation {
-			t.rootCode = uint32(firstRelation + class)
+	for code := len(relations); code > 0; code-- {
+		if short, _, _ := strings.Cut(values.Names[code], ":"); strings.EqualFold(short, root) {
+			t.isRoot[code], t.rootCode = true, uint32(code)
 		}
 	}
 	return t
@@ -149,22 +136,17 @@ func (t *trees) repairHeads(first, end int, spare int32) {
 }
 
 // relate gives a word of the current sentence the relation of its chosen guess, or else the best that suits its head.
-func (t *trees) relate(word int, guesses []Guess, chosen int) {
+func (t *trees) relate(word int, guesses []uint32, chosen int) {
 	head, code := t.Heads[word], &t.Values.Codes[word]
-	suits := func(guess Guess) bool {
-		return guess.ID != Ignore && t.Values.Names[firstRelation+guess.ID] != Unknown &&
-			(head < 0 || t.rootCode == noRelation || t.isRoot[guess.ID] == (head == 0))
+	suits := func(guess uint32) bool {
+		return guess != 0 && t.Values.Names[guess] != Unknown && (head < 0 || t.rootCode == 0 || t.isRoot[guess] == (head == 0))
 	}
-	if guesses[chosen].ID == Ignore {
-		return
-	}
-	if suits(guesses[chosen]) {
-		*code = uint32(firstRelation + guesses[chosen].ID)
+	if *code = guesses[chosen]; *code == 0 || suits(*code) {
 		return
 	}
 	if other := slices.IndexFunc(guesses, suits); other >= 0 {
-		*code = uint32(firstRelation + guesses[other].ID)
-	} else if *code = anyRelation; head == 0 && t.rootCode != noRelation {
+		*code = guesses[other]
+	} else if *code = uint32(len(t.Values.Names) - 1); head == 0 && t.rootCode != 0 {
 		*code = t.rootCode
 	}
 	if head == t.guessed[word-t.first] {

@@ -55,9 +55,10 @@ type Key struct {
 // An Output is one array that a model predicts.
 type Output struct {
 	Key
-	Set   int  `json:"-"`
-	Arcs  bool `json:"arcs"` // its values are heads, not the set's classes
-	Depth int  `json:"-"`    // how many guesses its decoder can use for each value
+	Set    int  `json:"-"`
+	Arcs   bool `json:"-"` // its values are heads, not the set's classes
+	Depth  int  `json:"-"` // how many guesses its decoder can use for each value
+	Scored bool `json:"-"` // whether the decoder needs their scores
 }
 
 // MaxDepth is the greatest [Output.Depth].
@@ -79,13 +80,13 @@ func (l *Labels) Outputs(ctx context.Context, c *corpus.Corpus) ([]Output, error
 				output.Layout = Example
 			}
 		case Numeric:
-			output.Layout = Number
+			output.Layout, output.Scored = Number, true
 		case Spans:
 			output.Layout = Piece
 		case RelativePosition, RelativePOS:
-			output.Depth = MaxDepth
+			output.Depth, output.Scored = MaxDepth, true
 		case Heads:
-			outputs = append(outputs, Output{Key{set.Name, Word}, i, true, 1})
+			outputs = append(outputs, Output{Key: Key{set.Name, Word}, Set: i, Arcs: true, Depth: 1})
 			output.Key, output.Depth = Key{set.RelationsName(), Word}, 2
 		}
 		outputs = append(outputs, output)

@@ -48,9 +48,9 @@ func (j *job) encodeNumbers() ([]Target, error) {
 }
 
 func (numberCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error) {
-	numbers := make([]float32, j.corpus.Len())
-	for i, guess := range guesses[j.Name].Items {
-		if numbers[i] = guess.Score; guess.ID == Ignore {
+	numbers := append([]float32{}, guesses[j.Name].Scores...)
+	for i, code := range guesses[j.Name].Codes {
+		if code == 0 {
 			numbers[i] = float32(math.NaN())
 		}
 	}

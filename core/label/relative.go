@@ -161,21 +161,21 @@ func (relativeCodec) classify(j *job) (*Values, error) {
 // A resolver finds the head that a class points to.
 type resolver struct {
 	index *tagIndex // nil for relative position
-	steps []int32   // by class; 0 leads nowhere
-	tags  []uint32  // by class
+	steps []int32   // by guess; 0 leads nowhere
+	tags  []uint32  // by guess
 }
 
 // head returns a position in a sentence of n words, or [tree.Lost].
-func (r *resolver) head(word int32, n int, guess Guess) int32 {
-	if guess.ID == Ignore || r.steps[guess.ID] == 0 {
+func (r *resolver) head(word int32, n int, guess uint32) int32 {
+	if r.steps[guess] == 0 {
 		return tree.Lost
 	}
-	steps := int(r.steps[guess.ID])
+	steps := int(r.steps[guess])
 	if r.index == nil {
 		if head := int(word) + steps; head >= 0 && head <= n {
 			return int32(head)
 		}
-	} else if tag := r.tags[guess.ID]; int(tag) < len(r.index.places) {
+	} else if tag := r.tags[guess]; int(tag) < len(r.index.places) {
 		places := r.index.places[tag]
 		if rank := r.index.origin(word, tag, steps > 0) + steps; rank >= 0 && rank < len(places) {
 			return places[rank]
@@ -189,14 +189,14 @@ func (r *resolver) likeliestRoot(g *Guesses, first, end int) (root int32) {
 	best := 0.0
 	for word := int32(1); int(word) <= end-first; word++ {
 		guesses := g.at(first + int(word) - 1)
-		k := slices.IndexFunc(guesses, func(guess Guess) bool { return r.head(word, end-first, guess) == 0 })
+		k := slices.IndexFunc(guesses, func(guess uint32) bool { return r.head(word, end-first, guess) == 0 })
 		if k < 0 {
 			continue
 		}
-		odds := 0.0
-		for _, guess := range guesses {
-			if guess.ID != Ignore {
-				odds += math.Exp(float64(guess.Score - guesses[k].Score))
+		odds, scores := 0.0, g.Scores[(first+int(word)-1)*g.Depth:]
+		for i, guess := range guesses {
+			if guess != 0 {
+				odds += math.Exp(float64(scores[i] - scores[k]))
 			}
 		}
 		if 1/odds >= best {
@@ -211,7 +211,7 @@ func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, e
 	if err != nil {
 		return nil, err
 	}
-	r := resolver{index: x}
+	r := resolver{x, []int32{0}, []uint32{0}}
 	relations := slices.Clone(j.Classes)
 	for class, name := range j.Classes {
 		a, ok := parseArc(&j.Spec, name)
@@ -223,7 +223,7 @@ func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, e
 		}
 	}
 	g := guesses[j.Name]
-	t := j.newTrees(relations, len(g.Items)/g.Depth)
+	t := j.newTrees(relations, len(g.Codes)/g.Depth)
 	var chosen []int
 	return t.Annotation, j.each(j.corpus.WordBounds(), func(_, first, end int) error {
 		if chosen = chosen[:0]; x != nil {
@@ -232,7 +232,7 @@ func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, e
 		for word := first; word < end; word++ {
 			options, choice := g.at(word), 0
 			t.Heads[word] = tree.Blank
-			for k := 0; k < len(options) && options[k].ID != Ignore && t.Heads[word] < 0; k++ {
+			for k := 0; k < len(options) && options[k] != 0 && t.Heads[word] < 0; k++ {
 				if t.Heads[word] = r.head(int32(word-first+1), end-first, options[k]); t.Heads[word] >= 0 {
 					choice = k
 				}

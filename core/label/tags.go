@@ -91,7 +91,7 @@ func (j *job) findSpans(values *Values, bounds []int) (*tagged, error) {
 			t.tags[code] = tagging.TagOf(role, int32(types.AddString(spanType)))
 		}
 	}
-	t.Types, t.Bounds = types.Values(), make([]int, len(bounds))
+	t.Entities = Entities{types.Values(), make([]tagging.Span, 0, len(values.Codes)/16), make([]int, len(bounds))}
 	return t, j.each(bounds, func(example, first, end int) error {
 		t.Spans = tagging.Read(t.Spans, values.Codes[first:end], t.tags)
 		t.Bounds[example+1] = len(t.Spans)
@@ -255,8 +255,11 @@ func (tagsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error
 	if j.Spec.SourceScheme == "" && j.corpus.Has(j.Spec.Field) {
 		_, _ = j.readTags()
 	}
-	decoded := &Annotation{Values: t.spell(cmp.Or(j.Spec.SourceScheme, j.found.scheme, j.Found, j.Spec.Scheme)), Entities: &t.Entities}
+	decoded := &Annotation{Values: t.Values, Entities: &t.Entities}
 	t.misfits(j.Spec.Scheme, func(_, word int) { decoded.Repairs = append(decoded.Repairs, Repair{word, invalidTags}) })
+	if scheme := cmp.Or(j.Spec.SourceScheme, j.found.scheme, j.Found, j.Spec.Scheme); scheme != j.Spec.Scheme || decoded.Repairs != nil {
+		decoded.Values = t.spell(scheme)
+	}
 	return decoded, j.ctx.Err()
 }
 

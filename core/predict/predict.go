@@ -6,6 +6,7 @@ package predict
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -28,11 +29,18 @@ type Predictions struct {
 	logs        []log // by output
 }
 
-// A log holds one output's guesses in the order that their rows came.
+// A log holds one output's guesses in the order that they came.
 type log struct {
-	rows    []int64
-	guesses []label.Guess
-	added   rowSet
+	parts []part
+	rows  int
+	added rowSet
+}
+
+// A part is the guesses for some rows, one row after another, as [label.Guesses] has them.
+type part struct {
+	rows   []int64
+	codes  []uint32
+	scores []float32
 }
 
 type rowSet []uint64
@@ -141,13 +149,13 @@ func (p *Predictions) Add(ctx context.Context, data *dataset.Dataset, batch Batc
 	for k, output := range p.outputs {
 		if array, ok := batch.Outputs[output.Name]; ok {
 			r := reader{Output: output, batch: &batch, rows: rows, classes: len(data.Labels.Sets[output.Set].Classes), data: data}
-			if output.Layout == label.Word && !output.Arcs {
-				r.heads = logs[k-1].guesses
+			if output.Layout == label.Word && !output.Arcs && logs[k-1].parts != nil {
+				r.heads = logs[k-1].parts[0].codes
 			}
-			if logs[k].guesses, err = r.read(ctx, array); err != nil {
+			if err := r.read(ctx, array); err != nil {
 				return err
 			}
-			logs[k].rows = index
+			logs[k] = log{parts: []part{{index, r.codes, r.scores}}, rows: len(index)}
 		}
 	}
 	return p.append(data, logs)
@@ -161,7 +169,7 @@ func (p *Predictions) Merge(data *dataset.Dataset, other *Predictions) error {
 	return p.append(data, other.logsNow())
 }
 
-// logsNow returns what has been added so far. Later additions leave its rows and guesses alone.
+// logsNow returns what has been added so far. Later additions leave its parts alone.
 func (p *Predictions) logsNow() []log {
 	p.Lock()
 	defer p.Unlock()
@@ -171,33 +179,38 @@ func (p *Predictions) logsNow() []log {
 func (p *Predictions) append(data *dataset.Dataset, logs []log) error {
 	p.Lock()
 	defer p.Unlock()
-	for k := range logs {
-		for i, row := range logs[k].rows {
-			if !p.logs[k].added.has(row) {
-				p.logs[k].added.flip(row)
-				continue
-			}
-			logs[k].rows = logs[k].rows[:i]
-			for undo := range k + 1 {
-				for _, row := range logs[undo].rows {
-					p.logs[undo].added.flip(row)
+	marked := 0
+	for k, row := range rowsOf(logs) {
+		if p.logs[k].added.has(row) {
+			for k, row := range rowsOf(logs) {
+				if marked--; marked >= 0 {
+					p.logs[k].added.flip(row)
 				}
 			}
 			return data.Locate(int(row)).Errorf("row %d of the dataset is predicted twice for %s; add each row once, and start new Predictions for each pass",
 				row, fault.Quote(p.outputs[k].Name))
 		}
+		p.logs[k].added.flip(row)
+		marked++
 	}
-	for k := range logs {
-		l := &p.logs[k]
-		l.rows, l.guesses = appendDoubling(l.rows, logs[k].rows), appendDoubling(l.guesses, logs[k].guesses)
+	for k, more := range logs {
+		p.logs[k].parts = append(p.logs[k].parts, more.parts...)
+		p.logs[k].rows += more.rows
 	}
 	return nil
 }
 
-// appendDoubling grows a long slice less often than append does.
-func appendDoubling[T any](s, more []T) []T {
-	if len(s)+len(more) > cap(s) {
-		s = slices.Grow(s, len(s)+len(more))
+// rowsOf yields each row in the logs, after the number of its output.
+func rowsOf(logs []log) iter.Seq2[int, int64] {
+	return func(yield func(int, int64) bool) {
+		for k := range logs {
+			for _, part := range logs[k].parts {
+				for _, row := range part.rows {
+					if !yield(k, row) {
+						return
+					}
+				}
+			}
+		}
 	}
-	return append(s, more...)
 }

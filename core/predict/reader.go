@@ -7,6 +7,7 @@ import (
 
 	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/label"
 	"github.com/batchloom/batchloom/core/label/tree"
 	"github.com/batchloom/batchloom/core/work"
@@ -19,12 +20,15 @@ type reader struct {
 	batch   *Batch
 	rows    []row
 	classes int
-	heads   []label.Guess // for relations: those of the same rows, if they came too
+	heads   []uint32 // for relations: those of the same rows, if they came too
 
 	form   form
 	width  int   // cells in a row
 	size   int   // values in a cell
 	starts []int // by row: its first value among the batch's; then their number
+
+	codes  []uint32 // the result
+	scores []float32
 }
 
 // A form is what an array's cells hold.
@@ -41,9 +45,12 @@ const (
 // Fewer values than this are not worth a goroutine.
 const chunkValues = 1 << 16
 
-func (r *reader) read(ctx context.Context, a Array) ([]label.Guess, error) {
+func (r *reader) read(ctx context.Context, a Array) error {
 	if err := r.measure(a); err != nil {
-		return nil, err
+		return err
+	}
+	if r.codes = mem.Make[uint32](r.starts[len(r.rows)] * r.Depth); r.Scored {
+		r.scores = mem.Make[float32](len(r.codes))
 	}
 	switch {
 	case len(a.Singles) > 0:
@@ -113,17 +120,16 @@ func (r *reader) measure(a Array) error {
 	return fault.Argumentf("the output for %s has the shape %v; give %s", fault.Quote(r.Name), a.Shape, wanted)
 }
 
-func readAll[T tree.Score](ctx context.Context, r *reader, values []T) ([]label.Guess, error) {
-	guesses := make([]label.Guess, r.starts[len(r.rows)]*r.Depth)
+func readAll[T tree.Score](ctx context.Context, r *reader, values []T) error {
 	step := max(1, chunkValues/max(1, r.width*r.size))
 	chunks := (len(r.rows) + step - 1) / step
 	workers := make([]rowReader[T], work.Workers(chunks))
-	return guesses, work.Each(ctx, chunks, func(worker, chunk int) error {
+	return work.Each(ctx, chunks, func(worker, chunk int) error {
 		w := workers[worker]
 		w.reader = r
 		for i := chunk * step; i < min((chunk+1)*step, len(r.rows)); i++ {
 			rowValues := values[r.rows[i].place*r.width*r.size:][:r.width*r.size]
-			if cause := w.readRow(i, rowValues, guesses[r.starts[i]*r.Depth:r.starts[i+1]*r.Depth]); cause != "" {
+			if cause := w.readRow(i, rowValues); cause != "" {
 				return r.data.Locate(int(r.batch.Index[r.rows[i].place])).Errorf("the output for %s has %s", fault.Quote(r.Name), cause)
 			}
 		}
@@ -136,84 +142,86 @@ func readAll[T tree.Score](ctx context.Context, r *reader, values []T) ([]label.
 type rowReader[T tree.Score] struct {
 	*reader
 	decoder tree.Decoder[T]
-	tree    []int32
 	cells   []int
 }
 
 const notANumber = "NaN for this example; check that the model has not diverged"
 
 // readRow fills row i's guesses, or says what is wrong with its values.
-func (r *rowReader[T]) readRow(i int, values []T, guesses []label.Guess) (cause string) {
+func (r *rowReader[T]) readRow(i int, values []T) (cause string) {
+	first := r.starts[i]
+	codes := r.codes[first*r.Depth : r.starts[i+1]*r.Depth]
 	if r.form == arcScores {
-		r.tree = append(r.tree[:0], make([]int32, len(guesses))...)
-		if !r.decoder.Decode(r.tree, values, r.size) {
+		if !r.decoder.Decode(mem.Cast[int32](codes), values, r.size) {
 			return notANumber
 		}
-		for word, head := range r.tree {
-			guesses[word].ID = head
+		for word := range codes {
+			codes[word]++
 		}
 		return ""
 	}
-	for k := range guesses {
-		guesses[k].ID = label.Ignore
-	}
 	r.cells = cells(r.cells[:0], r.rows[i], r.Layout)
 	if r.form == ids {
-		return r.readIDs(values, guesses)
+		return r.readIDs(values, codes)
 	}
 	for k, cell := range r.cells {
 		scores := values[cell*r.size:][:r.size]
 		if r.form == perArcScores {
-			head := int(r.heads[r.starts[i]+k].ID)
+			head := int(r.heads[first+k]) - 1
 			if head < 0 {
 				continue
 			}
 			scores = scores[min(head, r.width)*r.classes:][:r.classes]
 		}
-		if !pickBest(guesses[k*r.Depth:][:r.Depth], scores) {
+		best, ok := pickBest(codes[k*r.Depth:][:r.Depth], scores)
+		if !ok {
 			return notANumber
+		}
+		for rank := 0; r.Scored && rank < r.Depth; rank++ {
+			r.scores[(first+k)*r.Depth+rank] = float32(best[rank])
 		}
 	}
 	return ""
 }
 
-func (r *rowReader[T]) readIDs(values []T, guesses []label.Guess) (cause string) {
-	limit := int64(r.classes)
+func (r *rowReader[T]) readIDs(values []T, codes []uint32) (cause string) {
+	limit, depth := uint64(r.classes), r.Depth
 	if r.Arcs {
 		limit = math.MaxInt32 // a head past the sentence's end is repaired
 	}
 	for k, cell := range r.cells {
-		id := int64(values[cell])
-		if uint64(id) >= uint64(limit) && id != label.Ignore {
-			if r.Arcs {
-				return fmt.Sprintf("the head %d; give a word's number, 0 for the root, or %d for no prediction", id, label.Ignore)
-			}
+		switch id := int64(values[cell]); {
+		case uint64(id) < limit:
+			codes[k*depth] = uint32(id + 1)
+		case id == label.Ignore:
+		case r.Arcs:
+			return fmt.Sprintf("the head %d; give a word's number, 0 for the root, or %d for no prediction", id, label.Ignore)
+		default:
 			return fmt.Sprintf("the id %d, and there are %d classes; give an id from 0, or %d for no prediction", id, r.classes, label.Ignore)
 		}
-		guesses[k*r.Depth].ID = int32(id)
 	}
 	return ""
 }
 
-// pickBest fills guesses with the highest scores, the first on ties. It reports whether all are numbers.
-func pickBest[T tree.Score](guesses []label.Guess, scores []T) bool {
-	var top [label.MaxDepth]T
-	var least T // that a score must beat, once the guesses are full
+// pickBest fills codes with the classes that score highest, the first on ties.
+// It returns their scores, and whether all scores are numbers.
+func pickBest[T tree.Score](codes []uint32, scores []T) (best [label.MaxDepth]T, ok bool) {
+	var least T // that a score must beat, once the codes are full
 	n := 0
 	for id, score := range scores {
-		if score <= least && n == len(guesses) {
+		if score <= least && n == len(codes) {
 			continue
 		}
 		if math.IsNaN(float64(score)) {
-			return false
+			return best, false
 		}
-		n = min(n+1, len(guesses))
+		n = min(n+1, len(codes))
 		at := n - 1
-		for ; at > 0 && top[at-1] < score; at-- {
-			top[at], guesses[at] = top[at-1], guesses[at-1]
+		for ; at > 0 && best[at-1] < score; at-- {
+			best[at], codes[at] = best[at-1], codes[at-1]
 		}
-		top[at], guesses[at] = score, label.Guess{ID: int32(id), Score: float32(score)}
-		least = top[n-1]
+		best[at], codes[at] = score, uint32(id+1)
+		least = best[n-1]
 	}
-	return true
+	return best, true
 }

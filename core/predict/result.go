@@ -27,12 +27,12 @@ func (p *Predictions) Decode(ctx context.Context, data *dataset.Dataset) (*Resul
 		return nil, err
 	}
 	logs := p.logsNow()
-	if !slices.ContainsFunc(logs, func(l log) bool { return len(l.rows) > 0 }) && data.Len() > 0 {
+	if !slices.ContainsFunc(logs, func(l log) bool { return l.rows > 0 }) && data.Len() > 0 {
 		return nil, missing(data, p.outputs[0], logs[0])
 	}
 	joined := make([]*label.Guesses, len(logs))
 	err = work.Each(ctx, len(logs), func(_, k int) error {
-		if n := len(logs[k].rows); n == data.Len() {
+		if n := logs[k].rows; n == data.Len() {
 			joined[k] = join(data, p.outputs[k], logs[k])
 		} else if n > 0 {
 			return missing(data, p.outputs[k], logs[k])
@@ -51,14 +51,13 @@ func (p *Predictions) Decode(ctx context.Context, data *dataset.Dataset) (*Resul
 }
 
 func missing(data *dataset.Dataset, output label.Output, l log) error {
-	first := 0
-	for _, row := range slices.Sorted(slices.Values(l.rows)) {
-		if int(row) == first {
-			first++
-		}
+	added := make([]bool, data.Len())
+	for _, row := range rowsOf([]log{l}) {
+		added[row] = true
 	}
+	first := slices.Index(added, false)
 	return data.Locate(first).Errorf("predictions for %s are missing for %d of the dataset's %d rows, first for row %d; add every batch, without drop_last, and merge the ranks",
-		fault.Quote(output.Name), data.Len()-len(l.rows), data.Len(), first)
+		fault.Quote(output.Name), data.Len()-l.rows, data.Len(), first)
 }
 
 // join puts the guesses of all rows in the corpus's order.
@@ -89,14 +88,22 @@ func join(data *dataset.Dataset, output label.Output, l log) *label.Guesses {
 		g.Bounds[i] = max(g.Bounds[i], g.Bounds[i-1])
 	}
 
-	if g.Items = mem.Make[label.Guess](total * g.Depth); len(l.guesses) < len(g.Items) {
-		for i := range g.Items {
-			g.Items[i].ID = label.Ignore
-		}
+	if len(l.parts) == 1 && len(l.parts[0].codes) == total*g.Depth && slices.IsSorted(l.parts[0].rows) {
+		g.Codes, g.Scores = l.parts[0].codes, l.parts[0].scores
+		return g
 	}
-	for _, row := range l.rows {
-		n := count(data.Row(int(row)), output.Layout) * g.Depth
-		l.guesses = l.guesses[copy(g.Items[starts[row]*g.Depth:][:n], l.guesses):]
+	if g.Codes = mem.Make[uint32](total * g.Depth); output.Scored {
+		g.Scores = mem.Make[float32](total * g.Depth)
+	}
+	for _, part := range l.parts {
+		at := 0
+		for _, row := range part.rows {
+			end := at + count(data.Row(int(row)), output.Layout)*g.Depth
+			if copy(g.Codes[starts[row]*g.Depth:], part.codes[at:end]); output.Scored {
+				copy(g.Scores[starts[row]*g.Depth:], part.scores[at:end])
+			}
+			at = end
+		}
 	}
 	return g
 }

@@ -100,17 +100,23 @@ func (c *counts) number(names []string, simplify func(string) string) []uint32 {
 func compare(gold, predicted *label.Annotation, simplify func(string) string) *counts {
 	c := new(counts)
 	goldClasses, classes := c.number(gold.Values.Names, simplify), c.number(predicted.Values.Names, simplify)
+	// Most words are right, and those cost one count.
+	codes := predicted.Values.Codes[:len(gold.Values.Codes)]
 	for i, code := range gold.Values.Codes {
-		want, got := goldClasses[code], classes[predicted.Values.Codes[i]]
-		if want == 0 || predicted.Heads != nil && gold.Heads[i] < 0 {
+		want, got := goldClasses[code], classes[codes[i]]
+		switch {
+		case want == 0 || predicted.Heads != nil && gold.Heads[i] < 0:
 			c.guessed = c.guessed || got != 0
-			continue
-		}
-		c.gold[want]++
-		c.predicted[got]++
-		if want == got && (predicted.Heads == nil || predicted.Heads[i] == gold.Heads[i]) {
+		case want == got && (predicted.Heads == nil || predicted.Heads[i] == gold.Heads[i]):
 			c.correct[got]++
+		default:
+			c.gold[want]++
+			c.predicted[got]++
 		}
+	}
+	for class, n := range c.correct {
+		c.gold[class] += n
+		c.predicted[class] += n
 	}
 	return c
 }
