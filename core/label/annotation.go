@@ -106,13 +106,26 @@ type tuples struct {
 	list  [][3]uint32
 }
 
-func (t *tuples) add(a, b, c uint32) uint32 {
+// A memo remembers a tuple's code, which is cheaper than finding it in the table.
+type memo struct {
+	tuple [3]uint32
+	code  uint32 // plus one
+}
+
+// add returns a tuple's code. m is a place that the caller expects it to have had last.
+func (t *tuples) add(m *memo, a, b, c uint32) uint32 {
+	if (m.tuple[0]^a)|(m.tuple[1]^b)|(m.tuple[2]^c) != 0 || m.code == 0 {
+		t.find(m, a, b, c)
+	}
+	return m.code - 1
+}
+
+func (t *tuples) find(m *memo, a, b, c uint32) {
 	var key [16]byte
 	binary.LittleEndian.PutUint64(key[:], uint64(a)|uint64(b)<<32)
 	binary.LittleEndian.PutUint64(key[8:], uint64(c))
-	code := t.table.Add(key[:12])
-	if int(code) == len(t.list) {
-		t.list = append(t.list, [3]uint32{a, b, c})
+	*m = memo{[3]uint32{a, b, c}, t.table.Add(key[:12]) + 1}
+	if int(m.code) > len(t.list) {
+		t.list = append(t.list, m.tuple)
 	}
-	return code
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/work"
 )
 
@@ -141,17 +142,11 @@ func (j *job) each(bounds []int, visit func(example, first, end int) error) erro
 // pair numbers each word's combination of two values.
 func (j *job) pair(a, b *Values) (codes []uint32, pairs [][3]uint32, err error) {
 	var t tuples
-	codes = make([]uint32, len(a.Codes))
-	// Most words have the same partner as last time, which saves looking up.
-	type memo struct{ partner, code uint32 }
-	last := make([]memo, len(a.Names))
+	codes = mem.Make[uint32](len(a.Codes))
+	memos := make([]memo, len(a.Names)) // most values have the same partner as last time
 	err = j.each(j.corpus.WordBounds(), func(_, first, end int) error {
 		for word := first; word < end; word++ {
-			m := &last[a.Codes[word]]
-			if m.partner != b.Codes[word]+1 {
-				*m = memo{b.Codes[word] + 1, t.add(a.Codes[word], b.Codes[word], 0)}
-			}
-			codes[word] = m.code
+			codes[word] = t.add(&memos[a.Codes[word]], a.Codes[word], b.Codes[word], 0)
 		}
 		return nil
 	})

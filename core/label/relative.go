@@ -8,6 +8,7 @@ import (
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/intern"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/label/tree"
 )
 
@@ -53,7 +54,8 @@ type tagIndex struct {
 	// For the current sentence.
 	tags   []uint32  // by position
 	ranks  []int32   // by position: how many earlier ones have its tag
-	places [][]int32 // by tag: its positions
+	counts []int32   // by tag; zeros between sentences
+	places [][]int32 // by tag: its positions, when decoding
 }
 
 // tagIndex indexes the tags that the set counts by: those of the label set for
@@ -85,29 +87,49 @@ func (j *job) tagIndex() (*tagIndex, error) {
 	for _, name := range tags.Shown() {
 		x.ids = append(x.ids, x.table.AddString(name))
 	}
-	x.places = make([][]int32, x.table.Len())
+	x.places, x.counts = make([][]int32, x.table.Len()), make([]int32, x.table.Len())
 	return x, nil
 }
 
-func (x *tagIndex) load(first, end int) {
-	for _, tag := range x.tags {
-		x.places[tag] = x.places[tag][:0]
-	}
-	x.tags, x.ranks, x.places[0] = append(x.tags[:0], 0), append(x.ranks[:0], 0), append(x.places[0], 0)
-	for i, code := range x.codes[first:end] {
-		tag := x.ids[code]
-		x.tags, x.ranks = append(x.tags, tag), append(x.ranks, int32(len(x.places[tag])))
-		x.places[tag] = append(x.places[tag], int32(i+1))
+func (x *tagIndex) loadTags(first, end int) {
+	x.tags = append(x.tags[:0], 0)
+	for _, code := range x.codes[first:end] {
+		x.tags = append(x.tags, x.ids[code])
 	}
 }
 
-// origin returns the rank among a tag's positions from which a word counts its steps in a direction.
-func (x *tagIndex) origin(word int32, tag uint32, rightwards bool) int {
-	rank, own := slices.BinarySearch(x.places[tag], word)
-	if rightwards && !own {
-		rank--
+// describe gives, for each word of a sentence that has a head, that head's tag and the steps to it.
+func (x *tagIndex) describe(first int, heads []int32, tags []uint32, steps []int32) {
+	x.loadTags(first, first+len(heads))
+	x.ranks = x.ranks[:0]
+	for _, tag := range x.tags {
+		x.ranks = append(x.ranks, x.counts[tag])
+		x.counts[tag]++
 	}
-	return rank
+	// Going backwards, the counts are those of the positions before the word.
+	for word := len(heads); word > 0; word-- {
+		head := max(heads[word-1], 0)
+		tag := x.tags[head]
+		through := x.counts[tag] - 1
+		x.counts[x.tags[word]]--
+		origin := x.counts[tag]
+		if int(head) > word {
+			origin = through
+		}
+		tags[word-1], steps[word-1] = tag, x.ranks[head]-origin
+	}
+	x.counts[0]--
+}
+
+// loadPlaces prepares for finding heads in a sentence.
+func (x *tagIndex) loadPlaces(first, end int) {
+	for _, tag := range x.tags {
+		x.places[tag] = x.places[tag][:0]
+	}
+	x.loadTags(first, end)
+	for position, tag := range x.tags {
+		x.places[tag] = append(x.places[tag], int32(position))
+	}
 }
 
 func (relativeCodec) classify(j *job) (*Values, error) {
@@ -122,21 +144,27 @@ func (relativeCodec) classify(j *job) (*Values, error) {
 	j.noteRoots(gold.Heads)
 	const none = math.MaxUint32
 	var arcs tuples
-	relations, codes := gold.Values, make([]uint32, len(gold.Heads))
+	var tags []uint32
+	var steps []int32
+	relations, codes, memos := gold.Values, mem.Make[uint32](len(gold.Heads)), new([1 << 12]memo)
 	err = j.each(j.corpus.WordBounds(), func(_, first, end int) error {
-		if x != nil {
-			x.load(first, end)
+		heads := gold.Heads[first:end]
+		if len(heads) > len(tags) {
+			tags, steps = make([]uint32, 2*len(heads)), make([]int32, 2*len(heads))
 		}
-		for i, head := range gold.Heads[first:end] {
-			word, relation := int32(i+1), relations.Codes[first+i]
-			tag, steps := uint32(0), head-word
-			if head < 0 {
-				relation, steps = none, 0
-			} else if x != nil {
-				tag = x.tags[head]
-				steps = x.ranks[head] - int32(x.origin(word, tag, head > word))
+		if x != nil {
+			x.describe(first, heads, tags, steps)
+		}
+		for i, head := range heads {
+			relation, tag, step := relations.Codes[first+i], tags[i], uint32(steps[i])
+			if x == nil {
+				step = uint32(head - int32(i+1))
 			}
-			codes[first+i] = arcs.add(relation, tag, uint32(steps))
+			if head < 0 {
+				relation, step = none, 0
+			}
+			m := &memos[(relation<<16+tag<<8+step)*0x9E3779B1>>20]
+			codes[first+i] = arcs.add(m, relation, tag, step)
 		}
 		return nil
 	})
@@ -177,7 +205,11 @@ func (r *resolver) head(word int32, n int, guess uint32) int32 {
 		}
 	} else if tag := r.tags[guess]; int(tag) < len(r.index.places) {
 		places := r.index.places[tag]
-		if rank := r.index.origin(word, tag, steps > 0) + steps; rank >= 0 && rank < len(places) {
+		origin, own := slices.BinarySearch(places, word)
+		if steps > 0 && !own {
+			origin--
+		}
+		if rank := origin + steps; rank >= 0 && rank < len(places) {
 			return places[rank]
 		}
 	}
@@ -227,7 +259,7 @@ func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, e
 	var chosen []int
 	return t.Annotation, j.each(j.corpus.WordBounds(), func(_, first, end int) error {
 		if chosen = chosen[:0]; x != nil {
-			x.load(first, end)
+			x.loadPlaces(first, end)
 		}
 		for word := first; word < end; word++ {
 			options, choice := g.at(word), 0

@@ -141,8 +141,7 @@ func readAll[T tree.Score](ctx context.Context, r *reader, values []T) error {
 // A rowReader is a reader with one worker's scratch space.
 type rowReader[T tree.Score] struct {
 	*reader
-	decoder tree.Decoder[T]
-	cells   []int
+	cells []int
 }
 
 const notANumber = "NaN for this example; check that the model has not diverged"
@@ -152,7 +151,7 @@ func (r *rowReader[T]) readRow(i int, values []T) (cause string) {
 	first := r.starts[i]
 	codes := r.codes[first*r.Depth : r.starts[i+1]*r.Depth]
 	if r.form == arcScores {
-		if !r.decoder.Decode(mem.Cast[int32](codes), values, r.size) {
+		if !tree.Best(mem.Cast[int32](codes), values, r.size) {
 			return notANumber
 		}
 		for word := range codes {

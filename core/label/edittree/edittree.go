@@ -65,6 +65,9 @@ func (b *Builder) longestRun(form, lemma []rune) (inForm, inLemma, length int) {
 	if min(len(form), len(lemma)) == 0 || max(len(form), len(lemma)) > MaxLength {
 		return 0, 0, 0
 	}
+	if len(lemma) <= len(form) && slices.Equal(form[:len(lemma)], lemma) {
+		return 0, 0, len(lemma)
+	}
 	width := len(lemma) + 1
 	b.costs = slices.Grow(b.costs[:0], (len(form)+1)*width)
 	costs := b.costs[:(len(form)+1)*width]

@@ -94,19 +94,20 @@ func (s Scheme) Names(types []string) []string {
 // It takes any scheme and any sequence, as conlleval does: a word continues a
 // span only if it is an I or E that follows a B or I of the same type.
 func Read(spans []Span, codes []uint32, tags []Tag) []Span {
-	open := false
+	open := -1 // the word that may continue the last span
 	for i, code := range codes {
 		if tags[code] == 0 {
-			open = false
 			continue
 		}
 		role, spanType := split(tags[code])
-		if open && (role == Inside || role == End) && spans[len(spans)-1].Type == spanType {
+		if open == i && (role == Inside || role == End) && spans[len(spans)-1].Type == spanType {
 			spans[len(spans)-1].End++
 		} else {
 			spans = append(spans, Span{int32(i), int32(i + 1), spanType})
 		}
-		open = role <= Inside
+		if role <= Inside {
+			open = i + 1
+		}
 	}
 	return spans
 }

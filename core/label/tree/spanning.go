@@ -3,6 +3,7 @@ package tree
 import (
 	"math"
 	"slices"
+	"sync"
 )
 
 // A Score is how good an arc is. Higher is better.
@@ -11,13 +12,12 @@ type Score interface{ float32 | float64 | int64 }
 // limit stands in for infinite scores, which could not be subtracted.
 const limit = 1e30
 
-// A Decoder finds the tree with the highest total score among those with one root.
-// Its zero value is ready, and it is not safe for concurrent use.
+// A decoder finds the best tree when the words' best heads do not make one.
 //
 // It runs Chu-Liu-Edmonds in Tarjan's quadratic form. Each group of words takes
 // its best arc from another word, and a cycle of groups becomes one group. Arcs
 // from the root wait until one group is left, so only one of them is used.
-type Decoder[T Score] struct {
+type decoder struct {
 	// Each live group has a row, that of one of its words, with a cell for each head.
 	gains   []float64 // the best score of an arc into the group, less the arcs that it would displace
 	targets []int32   // the word at which that arc ends
@@ -37,9 +37,11 @@ type group struct {
 	displaced  bool
 }
 
-// Decode fills heads. The score of head h for word i+1 is scores[i*stride+h].
-// It reports whether all the scores that it needed were numbers.
-func (d *Decoder[T]) Decode(heads []int32, scores []T, stride int) bool {
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+// Best fills heads with the tree that has the highest total score among those with one root.
+// The score of head h for word i+1 is scores[i*stride+h]. It reports whether all those are numbers.
+func Best[T Score](heads []int32, scores []T, stride int) bool {
 	n := len(heads)
 	for i := range heads {
 		row := scores[i*stride:][:n+1]
@@ -55,20 +57,22 @@ func (d *Decoder[T]) Decode(heads []int32, scores []T, stride int) bool {
 		}
 		heads[i] = int32(head)
 	}
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
 	if n > 0 && !d.isTree(heads) {
-		d.load(n, scores, stride)
+		load(d, n, scores, stride)
 		d.contract(n)
 		d.expand(heads)
 	}
 	return true
 }
 
-func (d *Decoder[T]) isTree(heads []int32) bool {
+func (d *decoder) isTree(heads []int32) bool {
 	root := slices.Index(heads, 0)
 	return root >= 0 && !slices.Contains(heads[root+1:], 0) && !hasCycle(heads, &d.marks)
 }
 
-func (d *Decoder[T]) load(n int, scores []T, stride int) {
+func load[T Score](d *decoder, n int, scores []T, stride int) {
 	d.gains = slices.Grow(d.gains[:0], n*(n+1))[:n*(n+1)]
 	d.targets = slices.Grow(d.targets[:0], n*(n+1))[:n*(n+1)]
 	d.groups, d.groupOf = append(d.groups[:0], group{}), append(d.groupOf[:0], 0)
@@ -85,13 +89,13 @@ func (d *Decoder[T]) load(n int, scores []T, stride int) {
 	}
 }
 
-func (d *Decoder[T]) row(g int32, n int) ([]float64, []int32) {
+func (d *decoder) row(g int32, n int) ([]float64, []int32) {
 	start := int(d.groups[g].row) * (n + 1)
 	return d.gains[start:][:n+1], d.targets[start:][:n+1]
 }
 
 // contract follows best arcs backwards from the first word, until all words are one group.
-func (d *Decoder[T]) contract(n int) {
+func (d *decoder) contract(n int) {
 	d.path = d.path[:0]
 	for current := int32(1); ; {
 		gains, targets := d.row(current, n)
@@ -114,7 +118,7 @@ func (d *Decoder[T]) contract(n int) {
 }
 
 // merge makes one group of a cycle.
-func (d *Decoder[T]) merge(cycle []int32, n int) int32 {
+func (d *decoder) merge(cycle []int32, n int) int32 {
 	merged := int32(len(d.groups))
 	first := d.groups[cycle[0]]
 	d.groups = append(d.groups, group{row: first.row})
@@ -142,7 +146,7 @@ func (d *Decoder[T]) merge(cycle []int32, n int) int32 {
 }
 
 // expand keeps each group's arc, from the last group down, unless an outer arc ends inside it.
-func (d *Decoder[T]) expand(heads []int32) {
+func (d *decoder) expand(heads []int32) {
 	for g := int32(len(d.groups) - 1); g > 0; g-- {
 		if outer := d.groups[g]; !outer.displaced {
 			heads[outer.word-1] = outer.head
