@@ -5,6 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
+from helpers import SAMPLE, conllu
+from label_support import BYTES, by_word, feed_gold, predict_names, treebank, words
 
 import batchloom as bl
 from batchloom.encoders import (
@@ -18,8 +20,6 @@ from batchloom.encoders import (
     Spans,
     Tags,
 )
-from helpers import SAMPLE, conllu
-from label_support import BYTES, by_word, feed_gold, predict_names, treebank, words
 
 CAT = words(["The cat sleeps"], upos=["DET NOUN VERB"], head=["2 3 0"], deprel=["det nsubj root"])
 

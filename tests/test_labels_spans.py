@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from helpers import BERT
+from label_support import BYTES, by_word, feed_gold, predict_names, words
 from seqeval.metrics import accuracy_score, classification_report
 
 import batchloom as bl
 from batchloom.encoders import Column, Spans, Tags
-from helpers import BERT
-from label_support import BYTES, by_word, feed_gold, predict_names, words
 
 SENTENCE = "Oslo Bergen and Ana Maria Silva"
 SCHEMES = {

@@ -9,12 +9,6 @@ import sys
 import numpy as np
 import pytest
 import torch
-from transformers import EvalPrediction
-from transformers.modeling_outputs import TokenClassifierOutput
-
-import batchloom as bl
-from batchloom.encoders import Heads, RelativePOS, RelativePosition
-from batchloom.predictions import compute_metrics
 from helpers import SAMPLE, conllu
 from label_support import (
     BYTES,
@@ -25,6 +19,12 @@ from label_support import (
     treebank,
     words,
 )
+from transformers import EvalPrediction
+from transformers.modeling_outputs import TokenClassifierOutput
+
+import batchloom as bl
+from batchloom.encoders import Heads, RelativePOS, RelativePosition
+from batchloom.predictions import compute_metrics
 
 TRAIN = SAMPLE / "train.conllu"
 PERFECT = {"labels": {"accuracy": 1}}
@@ -274,7 +274,9 @@ def test_every_other_byte_is_kept_and_skipped_sentences_are_blank(tmp_path):
         return "\ufeff" + conllu(*rows).replace("\n", "\r\n").rstrip()
 
     corpus = treebank(file("ADP", "DET", "ADP"))
-    dataset = bl.Dataset(corpus, BYTES, bl.Labels.fit(corpus, "upos"), max_length=6, overflow="skip")
+    dataset = bl.Dataset(
+        corpus, BYTES, bl.Labels.fit(corpus, "upos"), max_length=6, overflow="skip"
+    )
     predictions = predict_names(dataset, "DET DET")
     predictions.write(tmp_path / "out.conllu")
     assert (tmp_path / "out.conllu").read_bytes().decode() == file("DET", "DET", "_")

@@ -64,7 +64,7 @@ func (j *job) tagIndex() (*tagIndex, error) {
 	if j.Spec.Kind != RelativePOS {
 		return nil, nil
 	}
-	tagger := slices.IndexFunc(j.labels.Sets, func(s Set) bool { return s.Spec.Kind == Column && s.Spec.Field == j.Spec.Tags })
+	tagger := slices.IndexFunc(j.labels.Sets, func(s Set) bool { return s.Spec.Kind == Column && strings.EqualFold(s.Spec.Field, j.Spec.Tags) })
 	var tags *Values
 	var err error
 	switch {

@@ -65,7 +65,7 @@ func (s *Spec) isOpen() bool {
 	if s.Unknown != nil {
 		return *s.Unknown
 	}
-	return s.Kind == Column && s.Field == "feats" || s.Kind == EditTree || s.Kind == RelativePosition || s.Kind == RelativePOS
+	return s.Kind == Column && strings.EqualFold(s.Field, "feats") || s.Kind == EditTree || s.Kind == RelativePosition || s.Kind == RelativePOS
 }
 
 // columns lists the fields that reading the annotations needs.

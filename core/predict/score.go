@@ -65,8 +65,8 @@ func score(spec *label.Spec, gold, predicted *label.Annotation, wordBounds []int
 			s.setAccuracy("las", compare(gold, predicted, withoutSubtype))
 		case !predicted.Values.PerWord:
 			s.setMacroF1()
-		case spec.Kind != label.Feature && slices.Contains([]string{"lemma", "xpos", "feats"}, spec.Field):
-			s.Metrics["ud_accuracy"] = udAccuracy(spec.Field, gold.Values, predicted.Values)
+		case spec.Kind != label.Feature && slices.Contains([]string{"lemma", "xpos", "feats"}, strings.ToLower(spec.Field)):
+			s.Metrics["ud_accuracy"] = udAccuracy(strings.ToLower(spec.Field), gold.Values, predicted.Values)
 		}
 	}
 	if predicted.Entities != nil {
@@ -100,7 +100,6 @@ func (c *counts) number(names []string, simplify func(string) string) []uint32 {
 func compare(gold, predicted *label.Annotation, simplify func(string) string) *counts {
 	c := new(counts)
 	goldClasses, classes := c.number(gold.Values.Names, simplify), c.number(predicted.Values.Names, simplify)
-	// Most words are right, and those cost one count.
 	codes := predicted.Values.Codes[:len(gold.Values.Codes)]
 	for i, code := range gold.Values.Codes {
 		want, got := goldClasses[code], classes[codes[i]]
