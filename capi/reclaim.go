@@ -30,7 +30,7 @@ const litterBytes = 1 << 20
 
 var collecting atomic.Bool
 
-// collectLitter keeps the small leavings of many epochs from adding up.
+// collectLitter lets the next step reuse what a task or an epoch left behind.
 func collectLitter() {
 	if !collecting.CompareAndSwap(false, true) {
 		return

@@ -38,7 +38,10 @@ func startTask(job func(*call) (any, error)) *task {
 	t := &task{done: make(chan reply, 1)}
 	t.Context, t.cancel = context.WithCancel(work.WithProgress(context.Background(), &t.progress))
 	t.handle = newHandle(t)
-	go func() { t.done <- t.run(job) }()
+	go func() {
+		t.done <- t.run(job)
+		collectLitter()
+	}()
 	return t
 }
 

@@ -121,7 +121,7 @@ func (c *tableParser) addColumnLine(text []byte, start uint32) error {
 		}
 	}
 
-	r := row{start: start, line: c.line, ends: [scan.Cells]uint8{far, far, far, far, far, far, far, far}}
+	r := row{start: start, ends: [scan.Cells]uint8{far, far, far, far, far, far, far, far}}
 	for k, next := 0, 0; k < min(len(c.cells), scan.Cells) && c.cells[k].start == next; k++ {
 		r.ends[k], next = uint8(min(c.cells[k].end, far)), c.cells[k].end+1
 	}

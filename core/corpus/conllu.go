@@ -91,6 +91,7 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 	}
 	p.sentences = make([]sentence, 0, cap(p.rows)/12)
 	clean := c.isClean(c.data)
+	usual := clean && c.id == 0 && c.head == 6 && len(c.columns) > scan.Cells
 
 	finish := func(next uint32) error {
 		err := c.endSentence(next)
@@ -103,14 +104,15 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 	for from := 0; from < len(c.data); {
 		lines := scan.Lines(c.data, from, c.lines[:])
 		from = int(lines[len(lines)-1].End) + 1
-		for i := range lines {
-			line := &lines[i]
-			next := min(line.End+1, uint32(len(c.data)))
-			if !clean || !c.addUsualWord(line) {
-				if blank := c.addLine(line, clean); blank {
-					if err := finish(next); err != nil {
-						return nil, err
-					}
+		for i := 0; i < len(lines); i++ {
+			if usual {
+				if i += c.addUsualWords(lines[i:]); i == len(lines) {
+					break
+				}
+			}
+			if blank := c.addLine(&lines[i], clean); blank {
+				if err := finish(min(lines[i].End+1, uint32(len(c.data)))); err != nil {
+					return nil, err
 				}
 			}
 			c.line++
@@ -120,21 +122,37 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 	return notes, err
 }
 
-// addUsualWord is the fast path of addLine, for a short, valid word in the
-// standard columns whose id and head are below 100. It declines anything else.
-func (c *tableParser) addUsualWord(line *scan.Line) bool {
-	if c.id != 0 || c.head != 6 || int(line.Tabs)+1 != len(c.columns) || line.Tabs < scan.Cells ||
-		line.Hollow != 0 || line.End-line.Start >= far {
-		return false
+// addUsualWords is the fast path of addLine, for short, valid words in the standard
+// columns whose ids and heads are below 100. It returns how many lines it took.
+func (c *tableParser) addUsualWords(lines []scan.Line) (n int) {
+	data, rows, tabs := c.data, c.rows, uint32(len(c.columns)-1)
+	highest, highestAt := c.highestHead, -1
+	for ; n < len(lines); n++ {
+		line := &lines[n]
+		if line.Tabs != tabs || line.Hollow != 0 || line.End-line.Start >= far {
+			break
+		}
+		text := data[line.Start:line.End]
+		id, idOK := twoDigits(text[:line.Ends[0]])
+		head, headOK := twoDigits(text[line.Ends[5]+1 : line.Ends[6]])
+		if !idOK || !headOK || id != c.words+n+1 || text[len(text)-1] == '\r' && text[len(text)-2] <= '\r' {
+			break
+		}
+		if len(rows)%milestoneRows == 0 {
+			c.setMilestone(len(rows), c.line+uint32(n))
+		}
+		rows = append(rows, row{line.Start, [scan.Cells]uint8(line.Ends[:])})
+		if head > highest { // compiles to conditional moves
+			highest, highestAt = head, n
+		}
 	}
-	text := c.data[line.Start:line.End]
-	id, idOK := twoDigits(text[:line.Ends[0]])
-	head, headOK := twoDigits(text[line.Ends[5]+1 : line.Ends[6]])
-	if !idOK || !headOK || id != c.words+1 || text[len(text)-1] == '\r' && text[len(text)-2] <= '\r' {
-		return false
+	if highestAt >= 0 {
+		c.highestHead, c.headLine = highest, c.line+uint32(highestAt)
 	}
-	c.addWord(row{line.Start, c.line, [scan.Cells]uint8(line.Ends[:])}, head)
-	return true
+	if n > 0 {
+		c.rows, c.words, c.line, c.emptyNodes = rows, c.words+n, c.line+uint32(n), 0
+	}
+	return n
 }
 
 // twoDigits parses one or two digits without a branch on which it is.
@@ -144,14 +162,13 @@ func twoDigits(text []byte) (n int, ok bool) {
 }
 
 func (c *tableParser) addWord(r row, head int) {
-	c.rows = append(c.rows, r)
-	c.words++
-	c.emptyNodes = 0
-	highest, line := c.highestHead, c.headLine
-	if head > highest { // compiles to conditional moves
-		highest, line = head, r.line
+	if len(c.rows)%milestoneRows == 0 {
+		c.setMilestone(len(c.rows), c.line)
 	}
-	c.highestHead, c.headLine = highest, line
+	c.rows, c.words, c.emptyNodes = append(c.rows, r), c.words+1, 0
+	if head > c.highestHead {
+		c.highestHead, c.headLine = head, c.line
+	}
 }
 
 // addLine takes any line, and reports whether it is blank. A sentence's first
@@ -200,7 +217,7 @@ func (c *tableParser) addRow(text []byte, start uint32, cells int) error {
 	if cells != len(c.columns) {
 		return c.wrongColumns(text, cells)
 	}
-	r := row{start: start, line: c.line}
+	r := row{start: start}
 	var id, head []byte
 	for k, from, to := 0, 0, 0; k < cells; k, from = k+1, to+1 {
 		for to = from; to < len(text) && text[to] != '\t'; to++ {

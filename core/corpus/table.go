@@ -33,6 +33,13 @@ type part struct {
 	firstExample int
 	rows         []row
 	sentences    []sentence
+	milestones   []uint32 // the line of every milestoneRows-th row, which the others are counted from
+}
+
+const milestoneRows = 64
+
+func (p *part) setMilestone(row int, line uint32) {
+	p.milestones = append(p.milestones[:row/milestoneRows], line)
 }
 
 // A sentence's offsets, like a row's, count from the start of its part.
@@ -43,8 +50,8 @@ type sentence struct {
 
 // A row is a word's line.
 type row struct {
-	start, line uint32
-	ends        [scan.Cells]uint8 // each cell's end, from start; far if it does not fit
+	start uint32
+	ends  [scan.Cells]uint8 // each cell's end, from start; far if it does not fit
 }
 
 const far = 255
@@ -171,7 +178,10 @@ func (r *row) cell(data []byte, k int, l *layout) []byte {
 
 func (t *table) locate(word int) fault.Position {
 	p := &t.parts[sort.Search(len(t.parts), func(i int) bool { return t.parts[i].firstWord > word })-1]
-	return fault.Position{Path: t.files[p.file].path, Line: p.firstLine + int(p.rows[word-p.firstWord].line)}
+	row := word - p.firstWord
+	between := t.data(p)[p.rows[row-row%milestoneRows].start:p.rows[row].start]
+	line := int(p.milestones[row/milestoneRows]) + bytes.Count(between, []byte{'\n'})
+	return fault.Position{Path: t.files[p.file].path, Line: p.firstLine + line}
 }
 
 // fields lists the columns that every file has.
