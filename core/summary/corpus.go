@@ -98,7 +98,7 @@ type Field struct {
 }
 
 const (
-	sampleExamples = 3
+	sampleExamples = 2
 	sampleFields   = 12
 	sampleWords    = 41 // one more than is shown
 )

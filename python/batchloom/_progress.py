@@ -40,8 +40,10 @@ class Progress:
             # With miniters=0 the clock runs on while the count stands still.
             options = {"unit": "B", "unit_scale": True, "miniters": 0, "smoothing": 0}
             self._bar = _tqdm()(desc=title, total=total, initial=done, leave=False, **options)
-        self._bar.total = total
-        self._bar.update(min(done, total) - self._bar.n)
+        if total and (total != self._bar.total or done < self._bar.n):  # the next stage
+            self._bar.initial = 0
+            self._bar.reset(total)
+        self._bar.update(min(done, total) - self._bar.n if total else 0)
 
     def close(self) -> None:
         if self._bar is not None:

@@ -78,8 +78,8 @@ def svg_box(x: float, y: float, size: tuple[float, float], attributes: str) -> s
     )
 
 
-def text_bar(share: float) -> str:
-    return "#" * max(round(share * _BAR_CELLS), share > 0)
+def _bar_length(share: float, longest: int) -> int:
+    return max(round(share * longest), 1) if share else 0
 
 
 @dataclass
@@ -134,13 +134,13 @@ class Table:
             for row in rows
         ]
         for at, share in enumerate(self.bars, bool(self.header)):
-            lines[at] += "  " + text_bar(share)
+            lines[at] += "  " + "#" * _bar_length(share, _BAR_CELLS)
         return _indented(self.title, [*lines, self.footer])
 
     def html(self) -> str:
         rows = [self._cells("td", row) for row in self.rows]
         for at, share in enumerate(self.bars):
-            pixels = max(round(share * _BAR_PIXELS), share > 0)
+            pixels = _bar_length(share, _BAR_PIXELS)
             bar = f'<div style="width:{pixels}px;height:10px;background:{ACCENT}"></div>'
             rows[at] += f'<td style="padding:0;border:0;vertical-align:middle">{bar}</td>'
         if self.header:

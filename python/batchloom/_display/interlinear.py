@@ -113,7 +113,7 @@ class _Drawing:
         return self._width - x if self._mirrored else x
 
     def _text(self, x: float, y: float, text: str, attributes: str = "") -> list[str]:
-        if is_right_to_left([text]):
+        if is_right_to_left([text], otherwise=self._mirrored):
             attributes += ' direction="rtl"'
         return [svg_text(self._x(x), y, text, attributes)] if text else []
 
@@ -127,7 +127,9 @@ class _Drawing:
         for word, centre in zip(self._words, self._centres, strict=True):
             drawn = self._text(centre, y, word.text, 'font-size="14" font-weight="bold"')
             x = centre - sum(map(_stack_pixels, word.stacks)) / 2
-            for stack in word.stacks:
+            # Latin letters and digits run from the left within any line, and the reverse.
+            against = is_right_to_left([word.text], otherwise=self._mirrored) != self._mirrored
+            for stack in word.stacks[:: -1 if against else 1]:
                 drawn += self._stack(stack, x + _stack_pixels(stack) / 2, y + _ROW, word.faint)
                 x += _stack_pixels(stack)
             shapes += ['<g opacity=".6">', *drawn, "</g>"] if word.faint else drawn

@@ -29,6 +29,8 @@ def markup(text: str) -> str:
 def clip(text: str, most: int) -> str:
     """Visible text of at most so many characters."""
     text = visible(text[: most + 1])
+    if all(unicodedata.category(character) in ("Cf", "Zs") for character in text):
+        text = ascii(text)[1:-1].replace(" ", r"\x20")
     return text if len(text) <= most else text[: most - 2] + ".."
 
 
@@ -51,9 +53,11 @@ def pad(text: str, cells: int, *, right: bool = False) -> str:
     return space + text if right else text + space
 
 
-def is_right_to_left(texts: Iterable[str]) -> bool:
-    """Whether most of the letters are."""
+def is_right_to_left(texts: Iterable[str], *, otherwise: bool = False) -> bool:
+    """Whether most of the letters are. `otherwise` is for text with no letters or digits."""
     kinds = Counter(unicodedata.bidirectional(character) for text in texts for character in text)
+    if kinds.keys().isdisjoint([*_RIGHT_TO_LEFT, "L", "EN", "AN"]):
+        return otherwise
     return sum(kinds[kind] for kind in _RIGHT_TO_LEFT) > kinds["L"]
 
 
