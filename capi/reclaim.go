@@ -38,7 +38,8 @@ func collectLitter() {
 	go func() {
 		defer collecting.Store(false)
 		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
-		if metrics.Read(heap); heap[0].Value.Uint64() > heap[1].Value.Uint64()+litterBytes {
+		metrics.Read(heap)
+		if all, live := heap[0].Value.Uint64(), heap[1].Value.Uint64(); all > live+max(litterBytes, live/32) {
 			runtime.GC()
 		}
 	}()
