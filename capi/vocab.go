@@ -37,7 +37,7 @@ func newVocab(c *call, a struct {
 }
 
 func countVocab(c *call, a struct {
-	Corpus ref[*corpus.Corpus]
+	Corpus ref[corpus.Blocks]
 	Unit   vocab.Unit
 	vocab.Limits
 },

@@ -17,7 +17,11 @@ import batchloom as bl
 from batchloom import _library
 
 ROOT = SAMPLE.parent.parent
-MODULES = [m.name for m in pkgutil.walk_packages(bl.__path__, "batchloom.") if "._" not in m.name]
+MODULES = [
+    m.name
+    for m in pkgutil.walk_packages(bl.__path__, "batchloom.")
+    if "._" not in m.name and "libbatchloom" not in m.name
+]
 PAGES = [
     p
     for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -176,3 +176,8 @@ def test_fork():
     child.start()
     assert results.get(timeout=60) == "fiss"
     child.join()
+
+
+def test_a_rule_file_with_its_comments_first_is_refused(write):
+    with pytest.raises(bl.DataError, match="every line is a comment"):
+        bl.CharsMap.load(write("# ß => ss\tDF\t73 73\n", "rules.tsv"))

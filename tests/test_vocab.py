@@ -195,3 +195,10 @@ def test_bad_arguments(counted, tmp_path):
         bl.Vocab.load(path, max_size=-1)
     with pytest.raises(ValueError, match="no unit"):
         bl.Vocab.count(bl.Corpus.from_texts(["a"]), unit="piece")
+
+
+def test_a_stream_counts_as_its_corpus_does(write):
+    path = write("".join(f"w{i % 977} é{i % 13}\n" for i in range(300_000)), "lines.txt")
+    for unit in "word", "char":
+        streamed, whole = (bl.Vocab.count(bl.read(path, stream=s), unit) for s in (True, False))
+        assert list(streamed.frequencies().items()) == list(whole.frequencies().items())

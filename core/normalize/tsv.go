@@ -53,6 +53,9 @@ func parseRules(text, path string) (Rules, error) {
 			return nil, tooManyRules()
 		}
 	}
+	if len(rules) == 0 && strings.Contains(strings.TrimSpace(text), "\t") {
+		return nil, fault.Position{Path: path}.Errorf("every line is a comment; put each rule's source first, and any # after its target")
+	}
 	return rules, nil
 }
 

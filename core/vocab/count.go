@@ -6,6 +6,7 @@ import (
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/intern"
 	"github.com/batchloom/batchloom/core/work"
 )
 
@@ -18,25 +19,62 @@ const (
 	Char Unit = "char" // a code point
 )
 
-// Count numbers the words or characters of a corpus from 0, by falling
+// Count numbers the words or characters of a corpus or a stream from 0, by falling
 // frequency and then by their bytes. Pre-split words have no spaces between
 // them to count; raw text has.
-func Count(ctx context.Context, c *corpus.Corpus, unit Unit, limits Limits) (*Vocab, error) {
+func Count(ctx context.Context, source corpus.Blocks, unit Unit, limits Limits) (*Vocab, error) {
 	if unit != Word && unit != Char {
 		return nil, fault.Argumentf("there is no unit %s; use %q or %q", fault.Quote(string(unit)), Word, Char)
 	}
 	if err := limits.check(); err != nil {
 		return nil, err
 	}
-	count := countTexts
-	if c.WordField() != "" {
-		count = countColumn
+	var total sum
+	for c, err := range source.Blocks(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		count := countTexts
+		if c.WordField() != "" {
+			count = countColumn
+		}
+		block, err := count(ctx, c, unit)
+		if err != nil {
+			return nil, err
+		}
+		total.add(block)
 	}
-	total, err := count(ctx, c, unit)
-	if err != nil {
-		return nil, err
+	return total.tally().rank(limits), nil
+}
+
+// A sum adds up tallies. It costs nothing for a single one.
+type sum struct {
+	latest      *tally
+	terms       intern.Table
+	frequencies []int64
+}
+
+func (s *sum) add(t *tally) {
+	if s.latest != nil {
+		for i, term := range s.latest.terms {
+			code := int(s.terms.AddString(term))
+			if code == len(s.frequencies) {
+				s.frequencies = append(s.frequencies, 0)
+			}
+			s.frequencies[code] += s.latest.frequencies[i]
+		}
 	}
-	return total.rank(limits), nil
+	s.latest = t
+}
+
+func (s *sum) tally() *tally {
+	if s.latest != nil && s.terms.Len() == 0 {
+		return s.latest
+	}
+	s.add(nil)
+	t := &tally{terms: s.terms.Values(), frequencies: s.frequencies}
+	t.sort()
+	return t
 }
 
 // countColumn counts codes, and then looks inside each distinct word once.

@@ -3,13 +3,14 @@
 from . import encoders
 from .arrays import Arrays
 from .batch import Batch
-from .corpus import Corpus, read
+from .corpus import Corpus, Stream, read
 from .dataset import Dataset
 from .errors import DataError, Error
 from .labels import Labels
 from .loader import Loader
 from .normalization import CharsMap, normalize
 from .predictions import Predictions, Span
+from .report import Report, Scores
 from .tokenizer import Encoded, Tokenizer
 from .vocab import Vocab
 
@@ -27,7 +28,10 @@ __all__ = [
     "Labels",
     "Loader",
     "Predictions",
+    "Report",
+    "Scores",
     "Span",
+    "Stream",
     "Tokenizer",
     "Vocab",
     "encoders",
