@@ -65,11 +65,8 @@ def test_docstring_examples(in_sample, name):
 
 
 def test_every_public_name_has_an_example():
-    encoders = [
-        v
-        for k, v in vars(bl.encoders).items()
-        if isinstance(v, type) and v in bl.encoders.Encoder.__subclasses__()
-    ]
+    encoders = [v for k, v in vars(bl.encoders).items() if isinstance(v, type) and k[0] != "_"]
+    encoders = [kind for kind in encoders if bl.encoders.Encoder in kind.__mro__[1:]]
     things = [*(getattr(bl, name) for name in bl.__all__ if name != "encoders"), *encoders]
     assert [thing.__name__ for thing in things if ">>>" not in (thing.__doc__ or "")] == []
 
