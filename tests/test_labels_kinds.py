@@ -170,6 +170,12 @@ def test_all_kinds_are_saved_and_pickled(tmp_path):
         assert [metrics["accuracy"] for metrics in scores.values()] == [1] * len(specs)
 
 
+def test_a_stream_gives_the_same_labels(data):
+    path = data / "ud/en_ewt-ud-train.conllu"
+    specs = {"feats": "feats", "lemma": EditTree(), "tree": RelativePOS(), "case": Feature("Case")}
+    assert bl.Labels.fit(bl.read(path, stream=True), **specs) == bl.Labels.fit(path, **specs)
+
+
 def test_a_damaged_class_is_refused_on_loading(tmp_path):
     path = tmp_path / "labels.json"
     bl.Labels.fit(SAMPLE / "train.conllu", EditTree()).save(path)

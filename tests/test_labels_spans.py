@@ -2,6 +2,7 @@
 
 import json
 
+import datasets
 import numpy as np
 import pytest
 from helpers import BERT
@@ -62,6 +63,19 @@ def test_a_models_classes_keep_their_order_and_scheme():
     assert feed_gold(dataset)[0]["labels"] == SCHEMES["IOB1"].split()
 
 
+def test_numbered_tags_get_names_from_a_mapping_or_a_class_label():
+    numbers, names = [[2, 0, 1]], ["I-PER", "O", "B-PER", "B-LOC"]
+    corpus = words(["a b c"]).with_column("ner", numbers)
+    dataset = encode(corpus, Tags("ner", mapping=dict(enumerate(names))))
+    assert by_word(dataset) == [["B-PER", "I-PER", "O"]]
+    assert feed_gold(dataset).score()["labels"]["f1"] == 1
+
+    table = datasets.Dataset.from_dict({"tokens": [["a", "b", "c"]], "ner": numbers})
+    dataset = encode(table.cast_column("ner", datasets.Sequence(datasets.ClassLabel(names=names))))
+    assert dataset.labels.classes == names
+    assert dataset[0]["labels"].tolist() == numbers[0]
+
+
 def test_a_declared_scheme_is_checked_and_a_detected_one_repaired():
     corpus = words(["a b c", "d e"], ner=["B-X O B-Y", "O I-X"])
     [note] = encode(corpus).report().notes
@@ -103,22 +117,21 @@ def test_an_entity_survives_a_split():
 
 
 @pytest.mark.parametrize(
-    ("name", "column", "scheme"),
+    ("name", "columns", "scheme"),
     [
-        ("wnut17-dev.conll", 1, "IOB2"),
-        ("wikigold.conll.txt", 1, "IOB1"),
-        ("ncbi-disease-test.iobes.tsv", 1, "BIOES"),
-        ("germeval2014-dev.tsv", 2, "IOB2"),
+        ("wnut17-dev.conll", None, "IOB2"),
+        ("wikigold.conll.txt", None, "IOB1"),
+        ("ncbi-disease-test.iobes.tsv", None, "BIOES"),
+        ("germeval2014-dev.tsv", ["id", "form", "tag", "nested"], "IOB2"),
     ],
 )
-def test_scores_equal_seqevals(data, name, column, scheme):
-    blocks = (data / "ner" / name).read_text(encoding="utf-8").split("\n\n")
-    rows = [[line.split() for line in block.split("\n")] for block in blocks]
-    gold = [[row[column] for row in block if row[1:] and row[0] != "#"] for block in rows]
-    gold = [tags for tags in gold if tags]
-    dataset = encode(bl.Corpus.from_words(gold).with_column("ner", gold), max_words=20)
+def test_scores_equal_seqevals(data, tmp_path, name, columns, scheme):
+    source = data / "ner" / name
+    corpus = bl.read(source, columns=columns)
+    gold, dataset = corpus.column("tag"), encode(corpus, "tag", max_words=20)
     assert dataset.labels["labels"].scheme == scheme
-    assert [example["labels"] for example in feed_gold(dataset)] == gold
+    feed_gold(dataset).write(tmp_path / name)
+    assert (tmp_path / name).read_bytes() == source.read_bytes()
 
     predictions, random = bl.Predictions(dataset), np.random.default_rng(0)
     for batch in bl.Loader(dataset, batch_size=64, shuffle=True):

@@ -160,7 +160,7 @@ def test_metrics_for_a_trainer(tagged):
     batch = whole(tagged, pad_to=24)
     scores = one_hot(batch, len(tagged.labels.classes))
     assert compute_metrics(tagged, EvalPrediction(scores, batch["labels"])) == {"accuracy": 1}
-    assert compute_metrics(tagged, (scores, batch["labels"])) == {"accuracy": 1}
+    assert repr(tagged.compute_metrics((scores, batch["labels"]))) == "{'accuracy': 1.0}"
     for gold in batch["labels"][::-1], whole(tagged, pad_to=24, pad_left=True)["labels"]:
         with pytest.raises(ValueError, match="in order and padded on the right"):
             compute_metrics(tagged, EvalPrediction(scores, gold))
@@ -169,6 +169,22 @@ def test_metrics_for_a_trainer(tagged):
     both = whole(dataset)["pos"], whole(dataset)["rel"]
     metrics = compute_metrics(dataset, EvalPrediction(both, both[::-1]))
     assert metrics == {"pos_accuracy": 1, "rel_accuracy": 1}
+
+
+def test_a_saved_dataset_has_predictions_and_a_stream_none(tagged, tmp_path):
+    tagged.save(tmp_path / "saved")
+    feed_gold(bl.Dataset.load(tmp_path / "saved")).write(tmp_path / "out.conllu")
+    assert (tmp_path / "out.conllu").read_bytes() == TRAIN.read_bytes()
+    with pytest.raises(TypeError, match="stream"):
+        bl.Predictions(bl.Dataset(bl.read(TRAIN, stream=True), BYTES, tagged.labels))
+
+
+def test_unlabelled_input_must_suit_the_labels(tagged):
+    texts = bl.Corpus.from_texts(["raw text"])
+    with pytest.raises(ValueError, match="split it into words"):
+        bl.Predictions(bl.Dataset(texts, BYTES, tagged.labels, annotated=False))
+    with pytest.raises(bl.DataError, match='overflow="skip"'):
+        bl.Dataset(words(["a b"]), BYTES, parser_data("0").labels, annotated=False, max_words=1)
 
 
 def parser_data(*heads, spec=None):

@@ -85,7 +85,8 @@ func (j *job) findSpans(values *Values, bounds []int) (*tagged, error) {
 		role, spanType, ok := tagging.Parse(name)
 		if !ok && name != Blank {
 			return nil, j.corpus.LocateWord(slices.Index(values.Codes, uint32(code))).Errorf(
-				"%s is not a span tag such as O or B-PER; correct it, or use encoders.Column(%s)", fault.Quote(name), fault.Quote(j.Spec.Field))
+				"%s is not a span tag such as O or B-PER; correct it, give its tag in mapping=, or use encoders.Column(%s)",
+				fault.Quote(name), fault.Quote(j.Spec.Field))
 		}
 		if ok && role != tagging.Outside {
 			t.tags[code] = tagging.TagOf(role, int32(types.AddString(spanType)))

@@ -54,7 +54,7 @@ func New(ctx context.Context, data *dataset.Dataset) (*Predictions, error) {
 		return nil, fault.Argumentf("the dataset has no labels, so class ids would mean nothing; for unlabelled input use Dataset(corpus, tokenizer, labels, annotated=False)")
 	}
 	if data.Corpus == nil {
-		return nil, fault.Argumentf("a loaded dataset has no corpus to take predictions back to; build the Dataset from the corpus's files")
+		return nil, fault.Argumentf("a loaded dataset has no corpus to take predictions back to; use WithCorpus")
 	}
 	outputs, err := data.Labels.Outputs(ctx, data.Corpus)
 	if err != nil {
@@ -67,15 +67,15 @@ func New(ctx context.Context, data *dataset.Dataset) (*Predictions, error) {
 	p := &Predictions{fingerprint: xxh3.HashSeed(classes, data.Fingerprint()), outputs: outputs, logs: make([]log, len(outputs))}
 	for k, output := range outputs {
 		p.logs[k].added = make(rowSet, data.Len()/64+1)
-		if err := checkRows(data, output); err != nil {
+		if err := checkShape(data, output); err != nil {
 			return nil, err
 		}
 	}
 	return p, nil
 }
 
-// checkRows refuses rows that cannot carry an output. Only unannotated input can have those.
-func checkRows(data *dataset.Dataset, output label.Output) error {
+// checkShape refuses a corpus that cannot carry an output. Only unannotated input can have those.
+func checkShape(data *dataset.Dataset, output label.Output) error {
 	name, c := fault.Quote(output.Name), data.Corpus
 	switch kind := data.Labels.Sets[output.Set].Spec.Kind; {
 	case output.Layout == label.Example || output.Layout == label.Number:
@@ -83,17 +83,6 @@ func checkRows(data *dataset.Dataset, output label.Output) error {
 		return fault.Argumentf("%s labels the characters of one raw text; read the corpus with text= naming that field", name)
 	case c.WordField() == "" && (data.Schema.Pairs || kind != label.Tags && kind != label.Spans):
 		return fault.Argumentf("%s labels words, but the corpus is raw text; split it into words, as in Corpus.from_words", name)
-	case output.Layout != label.Word:
-		return nil
-	}
-	previous := int64(-1)
-	for i := range data.Len() {
-		row := data.Row(i)
-		example := row.Sources[row.At]
-		if example == previous || output.Layout == label.Word && count(row, label.Word) < c.WordBounds()[example+1]-c.WordBounds()[example] {
-			return data.Locate(i).Errorf(`the example does not fit one row, which %s needs; raise the dataset's limit, or pass overflow="skip"`, name)
-		}
-		previous = example
 	}
 	return nil
 }

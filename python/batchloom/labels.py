@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ._native import Handle, StrPath, call
+from ._shown import Shown
 from .corpus import Source, read
 from .encoders import Encoder
 
@@ -56,7 +57,7 @@ class LabelSet:
         return f"LabelSet({len(self):,} classes)"
 
 
-class Labels(Mapping[str, LabelSet]):
+class Labels(Shown, Mapping[str, LabelSet]):
     """Label sets by name, which is their key in a batch. Immutable.
 
     >>> labels = bl.Labels.fit("train.conllu", pos="upos", relation="deprel")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ._native import Handle, Lease, StrPath, call
 from ._sources import arrow_format
 from .batch import Batch
-from .report import Note
+from .report import Note, Scores
 
 if TYPE_CHECKING:
     from .dataset import Dataset
@@ -161,17 +161,13 @@ class Predictions:
             decoded[process] = Lease(number)
         return call(f"predictions.{operation}", result=decoded[process], **arguments)
 
-    def score(self, *, per_class: bool = False) -> dict[str, dict[str, Any]]:
+    def score(self, *, per_class: bool = False) -> Scores:
         """Compare with the corpus: for each label set, a dict of metrics.
 
         Classes have `accuracy`, spans `precision`, `recall` and `f1`, and trees `uas` and `las`.
         `per_class` adds `classes`, with each one's `precision`, `recall`, `f1` and `support`.
         """
-        scores = self._ask("score")
-        if per_class:
-            for score in scores.values():
-                score["metrics"]["classes"] = score.get("classes", {})
-        return {name: scores[name]["metrics"] for name in self._keys if name in scores}
+        return Scores._of(self._ask("score"), self._keys, per_class)
 
     def write(
         self,
