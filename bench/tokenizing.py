@@ -137,7 +137,8 @@ def padded(library, model):
         encode = functools.partial(tokenizer.encode_batch_padded, return_token_type_ids=False)
     encode(FIRST_CALL)
     key = 0 if library == "gigatoken" else "input_ids"
-    return lambda: [encode(some)[key] for some in batches]
+    # As in a training loop, batches are dropped after use. Every 16th is kept for the check.
+    return lambda: list(itertools.islice((encode(some)[key] for some in batches), 0, None, 16))
 
 
 def loading(library, model):

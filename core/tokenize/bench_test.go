@@ -42,7 +42,7 @@ func BenchmarkOffsets(b *testing.B) { benchmark(b, Options{Offsets: true}, lines
 func BenchmarkDistinctWords(b *testing.B) {
 	benchmark(b, Options{Words: true, Literal: true}, func(text string) (words []string) {
 		seen := map[string]bool{}
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < 'A' }) {
+		for word := range strings.FieldsSeq(text) {
 			if !seen[word] && len(words) < 25_000 {
 				seen[word], words = true, append(words, strings.Clone(word))
 			}

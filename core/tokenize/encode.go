@@ -116,13 +116,18 @@ type job struct {
 
 const (
 	jobSize = 32 << 10
-	// What a text costs besides its bytes, in bytes.
+	// What a text, and a pre-split word, cost besides their bytes, in bytes.
 	textCost = 8
+	wordCost = 24
 )
 
 // planJobs divides texts into at least one job, and returns their total size.
 func (e *encoder) planJobs(texts []string) (jobs []job, total int, err error) {
 	jobs, from, size := e.jobs[:0], place{}, 0
+	cost := textCost
+	if e.options.Words {
+		cost = wordCost
+	}
 	end := func(to place) {
 		jobs = append(jobs, job{from, to, size})
 		from, total, size = to, total+size, 0
@@ -140,7 +145,7 @@ func (e *encoder) planJobs(texts []string) (jobs []job, total int, err error) {
 			size, done = size+cut-done, cut
 			end(place{row, cut})
 		}
-		if size += len(text) - done + textCost; size >= jobSize {
+		if size += len(text) - done + cost; size >= jobSize {
 			end(place{row + 1, 0})
 		}
 	}

@@ -64,6 +64,10 @@ func (t Trie) Find(key []byte) int32 { return t.Walk(t.Root(), key).Value() }
 
 // Longest returns the value and size of the longest prefix of text that leads
 // from n to the end of a key. The size is 0 if there is none.
+//
+// Inlined, its loop would spill registers and branch on whether a key ends.
+//
+//go:noinline
 func (t Trie) Longest(n Node, text []byte) (value int32, size int) {
 	var found Node
 	for i, b := range text {
