@@ -138,6 +138,33 @@ def test_saving_and_pickling_keep_everything(hub, tmp_path):
     assert theirs.encode("Walked").ids == [2, 4, 5, 3]
 
 
+def test_transformers_reads_a_saved_folder(hub, tmp_path):
+    from transformers import AutoTokenizer
+
+    shutil.copy(hub(BERT, "config.json"), tmp_path)
+    ours = bl.Tokenizer.load(hub(BERT), max_length=99)
+    ours.save(tmp_path)
+    theirs = AutoTokenizer.from_pretrained(tmp_path)
+    assert theirs.encode("Oslo") == ours.encode("Oslo")
+    assert (theirs.model_max_length, theirs.pad_token_id) == (99, 0)
+
+
+def test_a_model_configuration_as_python_writes_it(hub, tmp_path):
+    shutil.copy(hub(BERT), tmp_path)
+    configuration = {"max_position_embeddings": 128, "limit": [-np.inf, np.nan]}
+    (tmp_path / "config.json").write_text(json.dumps(configuration))
+    assert bl.Tokenizer.load(tmp_path).max_length == 128
+
+
+def test_stages_that_would_blow_text_up_are_refused(tmp_path):
+    double = {"type": "Replace", "pattern": {"String": "q"}, "content": "qq"}
+    normalizer = {"type": "Sequence", "normalizers": [double] * 50}
+    path = tmp_path / "bomb.json"
+    path.write_text(json.dumps({"model": {"vocab": {"a": 0}}, "normalizer": normalizer}))
+    with pytest.raises(bl.DataError, match="times longer"):
+        bl.Tokenizer.load(path)
+
+
 def test_a_later_format_is_refused(tmp_path):
     bl.Tokenizer.bytes().save(tmp_path)
     path = tmp_path / "tokenizer_config.json"

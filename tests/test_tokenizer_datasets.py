@@ -69,12 +69,20 @@ def test_words_give_the_ids_of_running_text(tokenizer):
     assert ids.tolist() in [tokenizer.encode(text) for text in joined]
 
 
-def test_texts(tokenizer):
-    firsts = ["Hello, Oslo!", "Ｔｏｋｙｏ  ①"]
+def test_texts_and_pairs(tokenizer):
+    firsts, seconds = ["Hello, Oslo!", "Ｔｏｋｙｏ  ①"], ["Why?", "I like it"]
     batch = only_batch(bl.Dataset(bl.Corpus.from_texts(firsts), tokenizer))
     assert [row.tolist() for row in unpadded(batch, "input_ids")] == list(
         map(tokenizer.encode, firsts)
     )
+    pairs = bl.read({"a": firsts, "b": seconds}, text=("a", "b"))
+    batch, expected = (
+        only_batch(bl.Dataset(pairs, tokenizer)),
+        tokenizer.encode_batch(firsts, seconds),
+    )
+    assert np.concatenate(unpadded(batch, "input_ids")).tolist() == expected.ids.tolist()
+    types = np.concatenate(unpadded(batch, "token_type_ids"))
+    assert types.tolist() == expected.token_type_ids.tolist()
 
 
 def test_windows_of_a_long_text_lose_nothing(tokenizer):

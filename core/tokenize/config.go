@@ -75,6 +75,10 @@ func readConfig(folder string) (c config, err error) {
 	}{{"config.json", &c.model}, {"special_tokens_map.json", &c}, {configName, &c}, {"added_tokens.json", &added}} {
 		path := filepath.Join(folder, file.name)
 		data, err := readFile(path)
+		if err == nil && file.into == &c.model {
+			// Python writes these two, though JSON has no such numbers. None that is read here is one.
+			data = []byte(strings.NewReplacer("Infinity", "0", "NaN", "0").Replace(string(data)))
+		}
 		if err == nil {
 			err = unmarshal(data, file.into)
 		}

@@ -1,6 +1,7 @@
 package tokenize
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"unicode/utf8"
@@ -12,18 +13,22 @@ import (
 	"github.com/batchloom/batchloom/core/normalize"
 )
 
-// MaxStages is the most normalizers, pre-tokenizers, post-processors or decoders in a tokenizer.
-const MaxStages = 64
+// Limits on the normalizer, and likewise on the pre-tokenizer, post-processor and decoder.
+const (
+	maxStages = 64
+	maxValues = 1 << 16 // in its JSON
+	maxGrowth = 1 << 16 // how many times longer its stages together could make a text
+)
 
 // tokenizerFile is a tokenizer.json. Its truncation is ignored, and of its
 // padding only the token counts.
 type tokenizerFile struct {
-	AddedTokens   []addedToken `json:"added_tokens"`
-	Normalizer    *component   `json:"normalizer"`
-	PreTokenizer  *component   `json:"pre_tokenizer"`
-	Model         *modelFile   `json:"model"`
-	PostProcessor *component   `json:"post_processor"`
-	Decoder       *component   `json:"decoder"`
+	AddedTokens   []addedToken   `json:"added_tokens"`
+	Normalizer    jsontext.Value `json:"normalizer"`
+	PreTokenizer  jsontext.Value `json:"pre_tokenizer"`
+	Model         *modelFile     `json:"model"`
+	PostProcessor jsontext.Value `json:"post_processor"`
+	Decoder       jsontext.Value `json:"decoder"`
 	Padding       struct {
 		PadToken string `json:"pad_token"`
 	} `json:"padding"`
@@ -72,10 +77,20 @@ type component struct {
 
 func orTrue(b *bool) bool { return b == nil || *b }
 
-// stages returns the components of c in order, with every Sequence opened.
-func (c *component) stages() ([]*component, error) {
+// readStages returns the components in a part of the file, in order and with every Sequence opened.
+func readStages(part jsontext.Value) ([]*component, error) {
+	tooLarge := damagedf("a Sequence has over %d stages, or could make text over %d times longer; shorten it", maxStages, maxGrowth)
+	if bytes.Count(part, []byte{','}) > maxValues {
+		return nil, tooLarge
+	}
+	var c *component
+	if len(part) > 0 {
+		if err := json.Unmarshal(part, &c, jsontext.AllowDuplicateNames(true)); err != nil {
+			return nil, damagedf(notTokenizerJSON, err.Error())
+		}
+	}
 	var stages []*component
-	for todo := []*component{c}; len(todo) > 0; {
+	for todo, growth := []*component{c}, 1; len(todo) > 0; {
 		c, todo = todo[len(todo)-1], todo[:len(todo)-1]
 		switch {
 		case c == nil:
@@ -84,14 +99,30 @@ func (c *component) stages() ([]*component, error) {
 			for i := range slices.Backward(parts) {
 				todo = append(todo, &parts[i])
 			}
-		case len(stages) == MaxStages:
-			return nil, damagedf("a Sequence has more than %d stages; shorten it", MaxStages)
 		default:
 			stages = append(stages, c)
+			if growth *= c.growth(); len(stages) > maxStages || growth > maxGrowth {
+				return nil, tooLarge
+			}
 		}
 	}
 	return stages, nil
 }
+
+// growth is about the most times longer that a stage makes a text, if it comes again and again.
+func (c *component) growth() int {
+	switch c.Type {
+	case "ByteLevel", "Metaspace":
+		return 4
+	case "Precompiled":
+		return 32
+	case "Replace":
+		return 1 + len(c.Content)/max(1, len(c.Pattern.String))
+	}
+	return 1
+}
+
+const notTokenizerJSON = "the file is not the JSON that a tokenizer needs (%.200q); download or save it again"
 
 // unmarshal reads JSON as lenient libraries do: the last of two equal names counts.
 func unmarshal(data []byte, into any) error {
@@ -105,7 +136,7 @@ func unmarshal(data []byte, into any) error {
 	} else if bad, ok := errors.AsType[*json.SemanticError](err); ok {
 		offset = bad.ByteOffset
 	}
-	return lineOf(data, int(offset)).Errorf("the file is not the JSON that a tokenizer needs (%.200q); download or save it again", err.Error())
+	return lineOf(data, int(offset)).Errorf(notTokenizerJSON, err.Error())
 }
 
 func (g *engine) readHuggingFace(data []byte, s *settings) error {
@@ -123,15 +154,15 @@ func (g *engine) readHuggingFace(data []byte, s *settings) error {
 	}
 	var decoders chain
 	for _, part := range []struct {
-		component *component
-		add       func(*component) error
+		value jsontext.Value
+		add   func(*component) error
 	}{
 		{file.Normalizer, g.addNormalizer},
 		{file.PreTokenizer, g.addSplitter},
 		{file.PostProcessor, g.addProcessor},
 		{file.Decoder, decoders.add},
 	} {
-		stages, err := part.component.stages()
+		stages, err := readStages(part.value)
 		for i := 0; err == nil && i < len(stages); i++ {
 			err = part.add(stages[i])
 		}
@@ -139,7 +170,7 @@ func (g *engine) readHuggingFace(data []byte, s *settings) error {
 			return err
 		}
 	}
-	if g.decoder = decoders; file.Decoder == nil {
+	if g.decoder = decoders; file.Decoder.Kind() != '{' {
 		g.decoder = chain{joinWithSpaces}
 	}
 	g.readRawBytes()

@@ -125,6 +125,11 @@ func (c *config) readRecipe(path string, options *LoadOptions) (r recipe, err er
 		if r.settings = *c.Saved; r.Format == bytesFormat {
 			r.data = nil
 		}
+		// The usual fields count, should someone have edited them.
+		usual := (&config{ModelMaxLength: c.ModelMaxLength, Pad: c.Pad}).settings(r.Format)
+		if r.MaxLength = usual.MaxLength; len(usual.Pad) > 0 {
+			r.Pad = usual.Pad
+		}
 		return r, r.checkVersion()
 	case isList:
 		r.settings = c.settings(huggingFaceFormat)

@@ -30,9 +30,13 @@ func (t *Tokenizer) Save(folder string) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
-	// What another library has saved about the same tokenizer, such as a chat template, is kept.
 	configuration := map[string]any{}
+	if t.recipe.Format == huggingFaceFormat {
+		// Or transformers would go by the model's type, and might lowercase for a cased BERT.
+		configuration["tokenizer_class"] = "PreTrainedTokenizerFast"
+	}
 	path, defining := filepath.Join(folder, configName), filepath.Join(folder, t.recipe.Format.fileName())
+	// What another library has saved about the same tokenizer, such as a chat template, is kept.
 	if old, err := readFile(defining); err == nil && string(old) == string(t.recipe.data) {
 		var fields map[string]jsontext.Value
 		if data, err := readFile(path); err == nil && unmarshal(data, &fields) == nil {
@@ -42,7 +46,7 @@ func (t *Tokenizer) Save(folder string) error {
 		}
 	}
 	configuration["batchloom"] = t.recipe.settings
-	if t.info.MaxLength > 0 {
+	if delete(configuration, "model_max_length"); t.info.MaxLength > 0 {
 		configuration["model_max_length"] = t.info.MaxLength
 	}
 	for key, id := range map[string]int32{"pad_token": t.info.Pad, "unk_token": t.info.Unknown, "mask_token": t.info.Mask, "eos_token": t.info.End} {

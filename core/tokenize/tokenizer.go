@@ -8,7 +8,7 @@
 // The pipeline is written plainly, because it seldom runs. Text is cut into
 // chunks at places where cutting cannot change the result (cuts.go), and each
 // distinct chunk goes through the pipeline once. After that its ids come from
-// a cache that all goroutines share (job.go).
+// a cache that all goroutines share (chunks.go).
 package tokenize
 
 import (
