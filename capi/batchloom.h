@@ -33,7 +33,7 @@ typedef struct {
  * The reply, to be freed with bl_free, is one of:
  *
  *   {"result": ...}
- *   {"error": {"kind": "data" | "argument" | "system" | "internal",
+ *   {"error": {"kind": "data" | "argument" | "system" | "memory" | "internal",
  *              "message": ..., "path": ..., "line": ..., "errno": ...}}
  *   {"pending": {"task": handle, "done": bytes, "total": bytes}}
  *

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"strings"
 	"syscall"
 
 	"github.com/batchloom/batchloom/core/fault"
@@ -71,7 +72,11 @@ func register[A any](name string, run func(*call, A) (any, error), isQuick func(
 		var args A
 		decoder := json.NewDecoder(bytes.NewReader(arguments))
 		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&args); err != nil {
+		err := decoder.Decode(&args)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
+			return failed(fault.Argumentf("%s cannot be or hold this %s", field, wrong.Value))
+		} else if err != nil {
 			return failed(fault.Argumentf("bad arguments for %s: %v", name, err))
 		}
 		job := func(c *call) (any, error) { return run(c, args) }
@@ -110,6 +115,8 @@ func failed(err error) reply {
 		f.Kind, f.Position = "data", data.Position
 	} else if _, ok := errors.AsType[fault.ArgumentError](err); ok {
 		f.Kind = "argument"
+	} else if _, ok := errors.AsType[fault.MemoryError](err); ok {
+		f.Kind = "memory"
 	} else if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		f.Kind, f.Errno, f.Message = "system", int(errno), errno.Error()
 		if path, ok := errors.AsType[*fs.PathError](err); ok {

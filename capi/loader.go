@@ -29,8 +29,8 @@ func init() {
 
 	// These are not for streams.
 	quick("loader.size", func(_ *call, a planArgs) (any, error) {
-		steps, rows := a.Loader.value.Size(a.Position.Epoch, a.Ranks)
-		return map[string]int{"steps": steps, "rows": rows}, nil
+		steps, rows, err := a.Loader.value.Size(a.Position.Epoch, a.Ranks)
+		return map[string]int{"steps": steps, "rows": rows}, err
 	})
 	quick("loader.take", take)
 	slow("loader.count_labels", func(c *call, a planArgs) (any, error) {

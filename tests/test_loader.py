@@ -194,7 +194,7 @@ def test_another_loaders_state_is_refused(numbers, sample):
         with pytest.raises(ValueError, match=difference):
             loader.load_state_dict(state)
     for damaged in {}, {**state, "steps": -1}, {**state, "origin": 999}, {**state, "epoch": "x"}:
-        with pytest.raises(ValueError, match=r"(?i)state|position"):
+        with pytest.raises(ValueError, match=r"state|position|epoch"):
             bl.Loader(numbers, 8).load_state_dict(damaged)
 
 

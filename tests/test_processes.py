@@ -161,3 +161,27 @@ def test_the_interpreter_exits_cleanly_with_work_in_hand():
         print("done")
     """
     assert run(code) == "done\n"
+
+
+@linux
+def test_what_does_not_fit_is_an_error_and_not_a_crash(tmp_path):
+    code = """
+        import resource, zstandard
+        with open(sys.argv[1] + "/sparse.conllu", "wb") as file:
+            file.truncate(1 << 36)
+        with zstandard.open(sys.argv[1] + "/bomb.conllu.zst", "wb") as file:
+            for _ in range(2048):
+                file.write(b"\\n" * 2**20)
+        resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") * 1024 + 2**30,) * 2)
+        for attempt in (
+            lambda: bl.read(sys.argv[1] + "/sparse.conllu"),
+            lambda: bl.read(sys.argv[1] + "/bomb.conllu.zst"),
+            lambda: bl.Loader(dataset, 16, pad_to=2**24).peek(),
+            lambda: len(bl.Loader(dataset, 4, rank=0, world_size=2**40)),
+        ):
+            try:
+                attempt()
+            except (MemoryError, ValueError) as error:
+                print(type(error).__name__)
+    """
+    assert run(code, tmp_path).split() == ["MemoryError"] * 3 + ["ValueError"]

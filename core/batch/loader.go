@@ -119,13 +119,17 @@ func (l *Loader) epoch(number int) *epoch {
 }
 
 // Size returns the steps that every rank takes in an epoch, and the rows that they get between them.
-func (l *Loader) Size(epoch, ranks int) (steps, rows int) {
-	ranks = max(1, ranks)
+func (l *Loader) Size(epoch, ranks int) (steps, rows int, err error) {
+	share, err := Share{Ranks: ranks}.check()
+	if err != nil {
+		return 0, 0, err
+	}
+	ranks = share.Ranks
 	batches := l.order.deal(l.epoch(epoch), 0, ranks)
 	if len(batches) > 0 {
 		rows = batches[len(batches)-1].to
 	}
-	return len(batches) / ranks, rows
+	return len(batches) / ranks, rows, nil
 }
 
 // delivered returns how many of the epoch's rows come before a position.
@@ -220,8 +224,12 @@ func (l *Loader) CountLabels(ctx context.Context, epoch, ranks int) (map[string]
 	if !ok {
 		return nil, fault.Argumentf("arrays have no labels to count")
 	}
+	share, err := Share{Ranks: ranks}.check()
+	if err != nil {
+		return nil, err
+	}
 	e := l.epoch(epoch)
-	batches := l.order.deal(e, 0, max(1, ranks))
+	batches := l.order.deal(e, 0, share.Ranks)
 	counts := map[string][]int64{}
 	for _, column := range c.columns {
 		if column.isLabels {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
 )
 
 // Order says which rows go together, and when.
@@ -45,7 +46,7 @@ type epoch struct {
 
 // newEpoch orders n rows. widths, their padded lengths, is only needed for grouping.
 func (o *Order) newEpoch(number uint64, n int, widths []int32) *epoch {
-	e := &epoch{number: number, rows: make([]uint32, n)}
+	e := &epoch{number: number, rows: mem.Make[uint32](n)}
 	for i := range e.rows {
 		e.rows[i] = uint32(i)
 	}

@@ -110,7 +110,7 @@ func (w *loadedWindow) deal(rows *epoch, ranks int) []span {
 // read yields the windows from one on.
 func (l *StreamLoader) read(ctx context.Context, at Window, ranks int) iter.Seq2[*loadedWindow, error] {
 	// With whole steps in a window, only the stream's last batch is short.
-	unit := max(1, l.order.BatchSize) * ranks
+	unit := min(max(1, l.order.BatchSize), 1<<40) * ranks
 	size := (l.order.ShuffleBuffer + unit - 1) / unit * unit
 	return func(yield func(*loadedWindow, error) bool) {
 		var parts []dataset.Part

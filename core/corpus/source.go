@@ -179,6 +179,7 @@ func (s Source) readAll(ctx context.Context, r io.Reader) ([]byte, error) {
 	var blocks [][]byte
 	size, lines, lineStart := 0, 0, 0
 	for ctx.Err() == nil {
+		mem.Expect(size) // the blocks are joined in the end, so give up while there is still room
 		var block bytes.Buffer
 		block.Grow(min(size, 4<<20) + bytes.MinRead)
 		n, err := io.CopyN(&block, r, int64(min(size, 4<<20)+1))

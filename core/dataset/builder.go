@@ -2,10 +2,10 @@ package dataset
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/label"
 )
 
@@ -16,19 +16,34 @@ type builder struct {
 	notes []fault.Note
 }
 
+// maxBlockPieces keeps every place in a block, offsets too, within 32 bits.
+const maxBlockPieces = 1 << 28
+
 // reserve makes room for the rows that the block has if none is split.
 func (b *builder) reserve(example, rows, pieces, words int) error {
 	pieces += rows * b.specials()
-	if pieces > math.MaxInt32/4 {
+	if pieces > maxBlockPieces {
 		return b.Corpus.Locate(example).Errorf("an example from here on has about %d pieces, too many to encode; divide it", pieces)
 	}
 	perRow := func() []int32 { return make([]int32, 0, rows+1) }
 	b.Bounds, b.FirstWords, b.OwnFrom, b.OwnTo = append(perRow(), 0), perRow(), perRow(), perRow()
 	b.Sources = make([]int64, 0, rows)
-	b.IDs = make([]int32, 0, pieces+inlineIDs)
+	b.IDs = mem.Make[int32](pieces + inlineIDs)[:0]
 	b.Labels = make([][]int32, len(b.targets))
 	if b.Schema.Words {
 		b.WordBounds, b.WordStarts = append(perRow(), 0), make([]int32, 0, words)
+	}
+	return nil
+}
+
+// checkWindows refuses an example that overlap would multiply beyond what a block holds.
+func (b *builder) checkWindows(example int, units []unit, windows []window) error {
+	pieces := len(b.IDs)
+	for _, w := range windows {
+		pieces += units[w.to].piece - units[w.from].piece + b.specials()
+	}
+	if pieces > maxBlockPieces {
+		return b.Corpus.Locate(example).Errorf("the example's windows have over %d pieces between them; lower overlap, or divide it", maxBlockPieces)
 	}
 	return nil
 }

@@ -157,6 +157,9 @@ func (b *builder) addExample(example int, first, second text) error {
 	if choice == Split {
 		units := first.units(b.pieces)
 		windows := b.windows(units)
+		if err := b.checkWindows(example, units, windows); err != nil {
+			return err
+		}
 		b.note("split", example, "the example has %d pieces, and became %d rows", size.piece, len(windows))
 		for _, w := range windows {
 			from := units[w.from].piece

@@ -41,9 +41,9 @@ func (l limits) windows(units []unit) []window {
 		if windows = append(windows, w); to == end {
 			return windows
 		}
-		// Step back for the overlap, but leave room for a new unit.
-		for from = to; units[to].piece-units[from-1].piece <= l.overlap && l.fit(units[from-1], units[to+1]); {
-			from--
+		// Keep the overlap, but leave room for a new unit.
+		for from++; units[to].piece-units[from].piece > l.overlap || !l.fit(units[from], units[to+1]); {
+			from++
 		}
 	}
 }

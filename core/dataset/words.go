@@ -133,6 +133,9 @@ func (b *builder) addSentence(lex *lexicon, example, first, end int) error {
 	} else if len(windows) > 1 {
 		b.note("split", example, "the example has %d words in %d pieces, and became %d rows", len(codes), pieces, len(windows))
 	}
+	if err := b.checkWindows(example, units, windows); err != nil {
+		return err
+	}
 	for _, w := range windows {
 		start := units[w.from].piece
 		b.addWords(lex, codes[w.from:w.to], units[w.to].piece-start)

@@ -1,5 +1,5 @@
-// Package fault defines the two kinds of error that a caller can put right:
-// bad data and bad arguments. Anything else is an error of the system.
+// Package fault defines the kinds of error that a caller can put right: bad data,
+// bad arguments and too much at once. Anything else is an error of the system.
 package fault
 
 import (
@@ -50,6 +50,13 @@ func (e ArgumentError) Error() string { return string(e) }
 // Argumentf returns an [ArgumentError].
 func Argumentf(format string, args ...any) error {
 	return ArgumentError(fmt.Sprintf(format, args...))
+}
+
+// A MemoryError reports that the system has no room for so many bytes.
+type MemoryError int
+
+func (e MemoryError) Error() string {
+	return fmt.Sprintf("there is no room for %d MB more; read the corpus with stream=True, or use shorter rows and smaller batches", int(e)/1e6)
 }
 
 // Quote makes a user's text fit for a message: short, and harmless to terminals.

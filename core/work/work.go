@@ -60,7 +60,9 @@ func Guard(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		cause := recover()
-		if memory, ok := cause.(interface{ Addr() uintptr }); ok && memory.Addr() != 0 {
+		if refused, ok := cause.(fault.MemoryError); ok {
+			err = refused
+		} else if memory, ok := cause.(interface{ Addr() uintptr }); ok && memory.Addr() != 0 {
 			err = fault.Position{}.Errorf("a mapped file was cut short, or became unreadable, while in use; open it again once it is whole")
 		} else if cause != nil {
 			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())

@@ -72,7 +72,8 @@ def _exception(
     if kind == "system":
         winerror = errno if sys.platform == "win32" else None
         return OSError(errno, message, path, winerror)
-    return ValueError(message) if kind == "argument" else Error(message)
+    kinds: dict[str, type[Exception]] = {"argument": ValueError, "memory": MemoryError}
+    return kinds.get(kind, Error)(message)
 
 
 def _plain(value: object) -> object:

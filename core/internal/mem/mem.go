@@ -1,7 +1,13 @@
 // Package mem holds the core's unsafe views of memory, and its large allocations.
 package mem
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/batchloom/batchloom/core/fault"
+)
 
 const (
 	hugePage = 2 << 20
@@ -32,9 +38,24 @@ func Block(size, align int) []byte {
 
 // Aligned returns size zero bytes at a multiple of align, a power of two.
 func Aligned(size, align int) []byte {
+	Expect(size)
 	block := make([]byte, size+align)
 	skip := int(-uintptr(unsafe.Pointer(&block[0])) & uintptr(align-1))
 	return block[skip : skip+size : skip+size]
+}
+
+// Expect panics with a [fault.MemoryError] if the system would refuse size more
+// bytes. work.Guard makes an error of that, while a failed allocation ends the process.
+func Expect(size int) {
+	const small = 64 << 20
+	if size < small {
+		return
+	}
+	trial, err := mmap.MapRegion(nil, size+2*small, mmap.COPY, mmap.ANON, 0) // the heap grows in steps
+	if err != nil {
+		panic(fault.MemoryError(size))
+	}
+	_ = trial.Unmap()
 }
 
 // Cast views s as a slice of another type. Neither type may hold pointers.
