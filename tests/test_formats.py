@@ -101,6 +101,7 @@ def test_real_text(data):
         ("Oslo   B-LOC \nis     O\n", [["Oslo", "is"]], [["B-LOC", "O"]]),
         ("Oslo\t\tB-LOC\t\nis\tO \n", [["Oslo", "is"]], [["B-LOC", "O"]]),
         ("form\ttag\nOslo\tB-LOC\n", [["Oslo"]], [["B-LOC"]]),
+        ("Text B-POS\nis O\n", [["Text", "is"]], [["B-POS", "O"]]),
         ("the DT\n\ncat NN\n", [["the"], ["cat"]], [["DT"], ["NN"]]),
     ],
 )
@@ -134,7 +135,7 @@ def test_ranges_and_empty_nodes_are_not_words(read):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("x.jsonl", '{"text": "a, b", "label": 1}\n\n{"label": "0", "text": "\\u00e9"}'),
+        ("x.jsonl", '{"text": "a, b", "label": 1}\n\n{"label": "0 ", "text": "\\u00e9"}'),
         ("x.json", '\ufeff[\r\n {"text": "a, b", "label": 1},\r\n {"text": "é", "label": 0}]\r\n'),
         ("x.json", '{"text": "a, b", "label": 1}\n{"text": "é", "label": 0}\n'),
         ("x.jsonl", '{\n "text": "a, b",\n "label": [1]\n}\n{\n "text": "é",\n "label": [0]\n}'),
@@ -174,6 +175,13 @@ def test_spans_as_annotation_tools_write_them(read, row):
         read("x.jsonl", "\n".join(map(json.dumps, rows))),
     ):
         assert corpus.column("spans") == [[(3, 7, "LOC")], []]
+
+
+def test_examples_rejected_in_prodigy_are_skipped_and_counted(read):
+    rows = [{"text": a, "answer": a, "_task_hash": 1} for a in ("reject", "accept", "ignore")]
+    corpus = read("x.jsonl", "\n".join(map(json.dumps, rows)))
+    assert corpus.column("text") == ["accept"]
+    assert bl.Dataset(corpus, bl.Tokenizer.bytes()).report().counts == {"rejected": 2}
 
 
 @pytest.mark.parametrize("dialect", ["excel", "excel-tab", "unix"])
@@ -275,6 +283,10 @@ def test_bad_examples_are_refused_or_skipped(read, suffix, bad, cause):
         ("x.csv", "text,label\ra,b\r", {}, 1, "carriage return"),
         ("x.iob2", "1\ta\n2\tb\n1\tc\n", {"columns": ["id", "form"]}, 3, "restart"),
         ("x.conll", "a\tO\n#oslo\nb\tO\n", {}, 2, "found 1"),
+        ("x.txt", "B-LOC\tOslo\nO\tis\n", {}, 1, "columns="),
+        ("x.conll", "1\tOslo\n2\tis\n3\tfar\n", {}, 1, "columns="),
+        ("x.txt", "Oslo NNP B-NP B-LOC\nis VBZ B-VP O\n", {}, 1, "4 columns.*columns="),
+        ("x.tsv", '"Oslo"\t"B-LOC"\n\n"is"\t"O"\n', {}, 1, "quotes"),
         ("x.dat", "Some text.\n", {}, None, "format="),
     ],
 )

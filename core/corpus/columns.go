@@ -97,6 +97,23 @@ func (l *layout) isRow(line []byte) bool {
 	return !isBlank(line) && !l.isComment(line) && !isDocumentStart(line) && string(line) != l.header
 }
 
+// addUsualColumns is the fast path of addColumnLine, for a short row with tabs and no
+// id, inside a sentence. It declines anything else.
+func (c *tableParser) addUsualColumns(line *scan.Line) bool {
+	size := line.End - line.Start
+	if int(line.Tabs)+1 != len(c.columns) || line.Hollow != 0 || size >= far || c.words == 0 || c.words == MaxWords {
+		return false
+	}
+	text := c.data[line.Start:line.End]
+	if text[0] == '#' || text[0] == '-' || text[size-1] <= ' ' {
+		return false
+	}
+	r := row{line.Start, [scan.Cells]uint8(line.Ends[:])}
+	r.ends[line.Tabs] = uint8(size)
+	c.addWord(r, 0)
+	return true
+}
+
 // addColumnLine takes a line of a column file that is not blank.
 func (c *tableParser) addColumnLine(text []byte, start uint32) error {
 	hashed, numbered := text[0] == '#', c.id == 0

@@ -80,6 +80,14 @@ func (v *survey) mostly(k int, test func(cell []byte) bool) bool {
 
 func hasNoSpace(cell []byte) bool { return bytes.IndexByte(cell, ' ') < 0 }
 
+func isQuoted(cell []byte) bool { return len(cell) > 2 && cell[0] == '"' && cell[len(cell)-1] == '"' }
+
+// startsWithoutWords reports whether the first of two columns has the tags, or the words' numbers.
+func (v *survey) startsWithoutWords() bool {
+	return !v.mostly(1, isSpanTag) && (v.mostly(0, isSpanTag) ||
+		len(v.rows) > 2 && string(v.rows[0][0]) == "1" && string(v.rows[1][0]) == "2" && v.mostly(0, isNumber))
+}
+
 // isCoNLLU may be lenient, for a file whose name says nothing.
 func (v *survey) isCoNLLU(lenient bool) bool {
 	if v.declared != nil || v.rows == nil {
@@ -99,7 +107,7 @@ func (v *survey) isColumns() bool {
 	if v.header() != nil {
 		body.rows = v.rows[1:]
 	}
-	for k := 1; k < v.width; k++ {
+	for k := range v.width {
 		if body.mostly(k, isSpanTag) {
 			return true
 		}
@@ -124,7 +132,7 @@ func (v *survey) header() (names []string) {
 	for _, cell := range v.rows[0] {
 		names = append(names, string(cell))
 	}
-	if firstOf(names, slices.Concat(wordNames, textNames[:1])...) == "" || repeated(names) != "" ||
+	if firstOf(names, slices.Concat(wordNames, textNames[:1])...) == "" || repeated(names) != "" || slices.ContainsFunc(v.rows[0], isSpanTag) ||
 		!slices.ContainsFunc(names, func(name string) bool { return isTagName(name) && len(names) > 1 }) {
 		return nil
 	}
@@ -145,6 +153,11 @@ func (s *sample) settleColumns(l *layout) error {
 	case l.columns != nil:
 	case v.width == 1:
 		l.columns = wordNames[:1]
+	case v.width == 2 && v.startsWithoutWords():
+		return s.at(v.first.start).Errorf(`the words do not seem to come first in %s; name the columns with columns=, calling the words "form"`,
+			fault.Quote(v.first.of(s.data)))
+	case v.width == 2 && v.mostly(0, isQuoted) && v.mostly(1, isQuoted):
+		return s.at(v.first.start).Errorf("every cell is in quotes, which in a column file are part of the word; save it without them")
 	case v.width <= 2:
 		l.columns = []string{"form", "tag"}
 	default:

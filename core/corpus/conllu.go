@@ -91,6 +91,7 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 	}
 	p.sentences = make([]sentence, 0, cap(p.rows)/12)
 	clean := c.isClean(c.data)
+	tabbed := clean && c.format == Columns && c.id != 0 && c.separator == '\t' && len(c.columns) <= scan.Cells
 	usual := clean && c.id == 0 && c.head == 6 && len(c.columns) > scan.Cells
 
 	finish := func(next uint32) error {
@@ -110,7 +111,7 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 					break
 				}
 			}
-			if blank := c.addLine(&lines[i], clean); blank {
+			if taken := tabbed && c.addUsualColumns(&lines[i]); !taken && c.addLine(&lines[i], clean) {
 				if err := finish(min(lines[i].End+1, uint32(len(c.data)))); err != nil {
 					return nil, err
 				}

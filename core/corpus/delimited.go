@@ -220,6 +220,9 @@ func (s *sample) settleDelimited(l *layout) (body int, err error) {
 	}
 
 	first := rows[header]
+	if first.end == sampleSize && s.Columns == nil {
+		return 0, s.at(first.start).Errorf("the header is longer than %d KiB; check that this is the right file and format", sampleSize>>10)
+	}
 	if s.Columns == nil || slices.EqualFunc(first.names, s.Columns, strings.EqualFold) || s.namesInput(first) && first.filled > 1 && slices.ContainsFunc(first.names, isTagName) {
 		l.header, body = string(first.of(s.data)), first.next
 		l.padded = strings.Contains(l.header, string(l.separator)+" ") || strings.Contains(l.header, " "+string(l.separator))

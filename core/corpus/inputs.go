@@ -115,6 +115,7 @@ func (c *Corpus) headerHint() string {
 
 // admit validates a store of rows. flaws are those that parsing found.
 func (c *Corpus) admit(ctx context.Context, o *Options, flaws []flaw) error {
+	rejected := c.rejected()
 	err := c.chooseInputs(ctx, o)
 	if err == nil {
 		var found []flaw
@@ -126,8 +127,9 @@ func (c *Corpus) admit(ctx context.Context, o *Options, flaws []flaw) error {
 		return c.refuse(flaws[0])
 	case err != nil:
 		return err
-	case len(flaws) > 0:
-		c.skip(flaws)
+	}
+	if left := mergeFlaws(rejected, flaws); len(left) > 0 {
+		c.skip(left)
 	}
 	if c.words == "" {
 		return nil
@@ -151,6 +153,22 @@ func (c *Corpus) admit(ctx context.Context, o *Options, flaws []flaw) error {
 	}
 	c.decoded = nil
 	return ctx.Err()
+}
+
+const rejection = "the annotator rejected or ignored the example, so its labels are not known to be right"
+
+// rejected finds the examples that were not accepted in Prodigy.
+func (c *Corpus) rejected() (flaws []flaw) {
+	if c.examples == 0 || !c.rows().has("answer") || !c.rows().has("_task_hash") {
+		return nil
+	}
+	answers := c.rows().values("answer")
+	for row := 0; answers.bounds == nil && row < answers.rows; row++ {
+		if isOneOf(strings.Trim(string(answers.at(row)), `"`), "reject", "ignore") {
+			flaws = append(flaws, flaw{row, rejection})
+		}
+	}
+	return flaws
 }
 
 // inputFlaws finds the rows with nothing to tokenize, or with tags that do not match their words.
@@ -207,8 +225,11 @@ func (c *Corpus) skip(flaws []flaw) {
 			kept = append(kept, row)
 			continue
 		}
-		c.notes = append(c.notes, fault.Note{Kind: "malformed", Position: c.Locate(row), Detail: flaws[0].message})
-		flaws = flaws[1:]
+		note := fault.Note{Kind: "malformed", Position: c.Locate(row), Detail: flaws[0].message}
+		if note.Detail == rejection {
+			note.Kind = "rejected"
+		}
+		c.notes, flaws = append(c.notes, note), flaws[1:]
 	}
 	c.kept, c.examples, c.decoded = kept, len(kept), nil
 }

@@ -118,16 +118,21 @@ func isNumber(text []byte) bool {
 	return jsontext.Value(text).Kind() == '0' && text[0] > ' ' && jsontext.Value(text).IsValid()
 }
 
-// decodeJSON turns a JSON value per row into text, or into lists of it if the first is a list.
+// decodeJSON turns a JSON value per row into text, or into lists of it if the first rows are mostly lists.
 func decodeJSON(ctx context.Context, name string, raw *values) (*values, error) {
 	v := &values{rows: raw.rows}
-	for row := range raw.rows {
-		if first := kind(raw.at(row)); first != 0 && first != 'n' {
-			if first == '[' {
-				v.bounds = make([]int, raw.rows+1)
-			}
-			break
+	lists, others := 0, 0
+	for row := 0; row < raw.rows && lists+others < 15; row++ {
+		switch kind(raw.at(row)) {
+		case 0, 'n':
+		case '[':
+			lists++
+		default:
+			others++
 		}
+	}
+	if lists > 0 && lists >= others {
+		v.bounds = make([]int, raw.rows+1)
 	}
 	cuts := evenCuts(raw.rows, 512)
 	items, flaws := make([][][]byte, len(cuts)-1), make([][]flaw, len(cuts)-1)
@@ -175,7 +180,7 @@ func (d *jsonDecoder) addItem(value []byte) {
 
 func (d *jsonDecoder) addList(list []byte) (count int) {
 	if kind(list) != '[' {
-		d.refuse(list, "a list, as in the first example")
+		d.refuse(list, "a list, as in other examples")
 		return 0
 	}
 	for _, value := range elements(list) {

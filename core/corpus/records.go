@@ -231,9 +231,13 @@ func (r *records) fields() []string {
 	if r.isJSON() {
 		return slices.Clone(r.keys)
 	}
-	return slices.DeleteFunc(slices.Clone(r.files[0].columns), func(name string) bool {
-		return name == "" || slices.ContainsFunc(r.files, func(f file) bool { return firstOf(f.columns, name) == "" })
-	})
+	names := slices.DeleteFunc(slices.Clone(r.files[0].columns), func(name string) bool { return name == "" })
+	for _, f := range r.files {
+		if !slices.Equal(f.columns, r.files[0].columns) {
+			names = slices.DeleteFunc(names, func(name string) bool { return firstOf(f.columns, name) == "" })
+		}
+	}
+	return names
 }
 
 // has grants any field to files that are empty, and so cannot name theirs.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
@@ -100,7 +101,7 @@ func parseSpan(value []byte) (span Span, ok bool) {
 	}
 	start, startOK := parseOffset(parts[0])
 	end, endOK := parseOffset(parts[1])
-	span = Span{Start: start, End: end, Label: mem.String(unquote(parts[2]))}
+	span = Span{Start: start, End: end, Label: strings.Trim(mem.String(unquote(parts[2])), " ")}
 	if len(parts) == 4 && kind(parts[3]) == '"' {
 		span.Text = mem.String(unquote(parts[3]))
 	}

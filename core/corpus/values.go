@@ -168,6 +168,9 @@ func (c *Corpus) intern(ctx context.Context, name string) (*Column, error) {
 	column := columns[0]
 	// On raw text, annotation tools write a label as a list of one.
 	column.PerWord, column.Classes = v.bounds != nil && c.bounds != nil, v.classes
+	if c.records != nil && !c.isInput(name) {
+		column.trimSpaces()
+	}
 	column.findBlank()
 	return column, nil
 }

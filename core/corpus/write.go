@@ -47,13 +47,18 @@ func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwrite
 			if !c.keepsFormat(named) {
 				return c.export(ctx, w, named, edits)
 			}
-			return encode(w, &c.files()[0], func(w io.Writer) error {
-				if c.table != nil {
-					return c.table.write(ctx, w, edits)
-				}
-				return c.writeRecords(ctx, w, edits)
-			})
+			return c.rewrite(ctx, w, edits)
 		})
+	})
+}
+
+// rewrite writes the files' own bytes, but for the edits.
+func (c *Corpus) rewrite(ctx context.Context, w io.Writer, edits []Edit) error {
+	return encode(w, &c.files()[0], func(w io.Writer) error {
+		if c.table != nil {
+			return c.table.write(ctx, w, edits)
+		}
+		return c.writeRecords(ctx, w, edits)
 	})
 }
 

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"testing"
@@ -54,6 +55,23 @@ func TestWritingWordsFromMemory(t *testing.T) {
 	} {
 		if got := written(t, c, name, edit("upos", true, "X", "Y")); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestWritingExamples(t *testing.T) {
+	for _, test := range []struct{ name, text, want string }{
+		{"x.conllu", "# global.columns = ID FORM\n1\ta\n\n# b\n1\tb", "# global.columns = ID FORM\n# b\n1\tb\n\n"},
+		{"x.csv", "text\r\na\r\n\"b\nc\"", "text\r\n\"b\nc\"\r\n"},
+		{"x.json", `[{"text": "a"}, {"text":"b"}]`, "[\n{\"text\":\"b\"}\n]\n"},
+	} {
+		c, err := Read(t.Context(), []Source{{Path: test.name, Data: []byte(test.text)}}, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got bytes.Buffer
+		if err := c.WriteExamples(&got, []bool{false, true}); err != nil || got.String() != test.want {
+			t.Errorf("%s: got %q and %v, want %q", test.name, got.String(), err, test.want)
 		}
 	}
 }

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from . import _sources
 from ._fields import python_field
 from ._native import Handle, StrPath, Texts, as_array, call
+from ._shown import Shown
 
 
-class Corpus:
+class Corpus(Shown):
     """Validated examples, each of pre-split words or of raw text. `read` makes one from files.
 
     >>> corpus = bl.Corpus.from_words([["Oslo", "rocks"]]).with_column("ner", [["B-LOC", "O"]])
