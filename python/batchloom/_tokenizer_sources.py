@@ -26,10 +26,19 @@ def local_path(source: StrPath, revision: str | None) -> StrPath:
         return source
 
     from huggingface_hub import snapshot_download
+    from tqdm.auto import tqdm
+
+    class Silent(tqdm):  # type: ignore[type-arg]
+        """The hub's client draws a bar even when every file is cached."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **{**options, "disable": True})
 
     try:
         for names in (["tokenizer.json"], ["*.model", "vocab.txt", "added_tokens.json"]):
-            folder = snapshot_download(source, revision=revision, allow_patterns=names + _CONFIGS)
+            folder = snapshot_download(
+                source, revision=revision, allow_patterns=names + _CONFIGS, tqdm_class=Silent
+            )
             if os.path.exists(os.path.join(folder, "tokenizer.json")):
                 break
     except (OSError, ValueError) as error:
