@@ -1,6 +1,5 @@
 """Columns, features, numbers, lemmas and dependencies as labels."""
 
-import json
 import pickle
 
 import numpy as np
@@ -176,12 +175,13 @@ def test_a_stream_gives_the_same_labels(data):
     assert bl.Labels.fit(bl.read(path, stream=True), **specs) == bl.Labels.fit(path, **specs)
 
 
-def test_a_damaged_class_is_refused_on_loading(tmp_path):
+@pytest.mark.parametrize(
+    ("old", "new"), [("-,-)", "-"), ('"labels"', "null"), ('"version": 1', '"version": "1"')]
+)
+def test_a_damaged_file_is_refused(tmp_path, old, new):
     path = tmp_path / "labels.json"
     bl.Labels.fit(SAMPLE / "train.conllu", EditTree()).save(path)
-    saved = json.loads(path.read_text())
-    saved["sets"][0]["classes"][0] = "match(0,0,-"
-    path.write_text(json.dumps(saved))
+    path.write_text(path.read_text().replace(old, new))
     with pytest.raises(bl.DataError, match="damaged"):
         bl.Labels.load(path)
 

@@ -58,7 +58,7 @@ func (l *Labels) parse(data []byte, path string) error {
 		where.Line = 1 + bytes.Count(data[:syntax.Offset], []byte{'\n'})
 	} else if file.Format != formatName {
 		return where.Errorf("this is not a labels file; name one that Labels.save wrote")
-	} else if file.Version != formatVersion {
+	} else if file.Version != formatVersion && (file.Version != 0 || err == nil) {
 		return where.Errorf("the labels have format version %d, and this batchloom reads version %d; upgrade it", file.Version, formatVersion)
 	}
 	var parsed *Labels

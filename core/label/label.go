@@ -128,6 +128,9 @@ func checkSpecs(sets []Set) error {
 	}
 	var names []string
 	for i := range sets {
+		if sets[i].Name == "" {
+			return fault.Argumentf("a label set has no name")
+		}
 		if err := sets[i].Spec.check(); err != nil {
 			return err
 		}
