@@ -50,7 +50,7 @@ func (t *TokenWriter) WriteLines(ctx context.Context, files Files) error {
 		if err != nil {
 			return err
 		}
-		encoded, err := t.tokenizer.EncodeBatch(ctx, lines.texts, t.encoding())
+		encoded, err := t.tokenizer.EncodeBatch(work.WithProgress(ctx, nil), lines.texts, t.encoding())
 		if err != nil {
 			return err
 		}
@@ -64,6 +64,7 @@ func (t *TokenWriter) WriteLines(ctx context.Context, files Files) error {
 // WriteCorpus tokenizes each example.
 func (t *TokenWriter) WriteCorpus(ctx context.Context, c *corpus.Corpus) error {
 	const step = 1 << 15
+	ctx = work.WithProgress(ctx, nil) // one step is no measure of them all
 	for from := 0; from < c.Len(); from += step {
 		encoded, err := t.encode(ctx, c, from, min(from+step, c.Len()))
 		if err != nil {

@@ -26,12 +26,14 @@ const runSize = 4 << 20
 // A run is valid until the next. A file may be compressed, but a pipe may not.
 func Lines(ctx context.Context, path, encoding string) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
-		text, err := openLines(ctx, path, encoding)
+		text, err := openLines(path, encoding)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		defer text.Close()
+		progress := work.Begin(ctx, sizeOf(Source{Path: path}))
+		defer progress.End()
 		var lines []string
 		pending, where := make([]byte, 0, runSize), fault.Position{Path: path, Line: 1}
 		for final := false; !final; {
@@ -63,10 +65,7 @@ func Lines(ctx context.Context, path, encoding string) iter.Seq2[[]string, error
 			if (err != nil || end > 0) && (!yield(lines, err) || err != nil) {
 				return
 			}
-			if text.plain {
-				work.ProgressOf(ctx).Advance(end)
-			}
-			if end > 0 {
+			if progress.Reach(text.consumed()); end > 0 {
 				where.Line += len(lines)
 				pending = append(pending[:0], pending[end:]...)
 			}
@@ -74,7 +73,7 @@ func Lines(ctx context.Context, path, encoding string) iter.Seq2[[]string, error
 	}
 }
 
-func openLines(ctx context.Context, path, encoding string) (*textReader, error) {
+func openLines(path, encoding string) (*textReader, error) {
 	encoding, err := encodingName(encoding)
 	if err != nil {
 		return nil, err
@@ -86,11 +85,7 @@ func openLines(ctx context.Context, path, encoding string) (*textReader, error) 
 			return nil, err
 		}
 		if info.Mode().IsRegular() {
-			text, err := openText(path, path, encoding)
-			if err == nil && text.plain {
-				work.ProgressOf(ctx).Expect(int(info.Size()))
-			}
-			return text, err
+			return openText(path, path, encoding)
 		}
 		file, err := os.Open(path)
 		if err != nil {

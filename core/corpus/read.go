@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/work"
 )
 
 // Options says how to read. What is left out is settled by names and contents.
@@ -78,20 +79,9 @@ func Read(ctx context.Context, sources []Source, options Options) (*Corpus, erro
 	if len(sources) == 0 {
 		return nil, errNoSources
 	}
-	var files []file
-	for i, source := range sources {
-		data, encoding, err := source.load(ctx, options.Encoding)
-		if err != nil {
-			return nil, err
-		}
-		if isBlank(trimMark(data)) && (files != nil || i < len(sources)-1) {
-			continue // it has no format to agree with the others in
-		}
-		f := file{path: source.Path, origin: source.origin(), data: data}
-		if f.layout, f.body, err = settle(source.Path, data, encoding, &options); err != nil {
-			return nil, err
-		}
-		files = append(files, f)
+	files, err := loadFiles(ctx, sources, &options)
+	if err != nil {
+		return nil, err
 	}
 	c, err := parse(ctx, files, &options, nil)
 	if err != nil {
@@ -99,6 +89,26 @@ func Read(ctx context.Context, sources []Source, options Options) (*Corpus, erro
 	}
 	c.options = &options
 	return c, nil
+}
+
+func loadFiles(ctx context.Context, sources []Source, options *Options) (files []file, err error) {
+	progress := work.Begin(ctx, sizeOf(sources...))
+	defer progress.End()
+	for i, source := range sources {
+		data, encoding, err := source.load(ctx, options.Encoding, progress)
+		if err != nil {
+			return nil, err
+		}
+		if isBlank(trimMark(data)) && (files != nil || i < len(sources)-1) {
+			continue // it has no format to agree with the others in
+		}
+		f := file{path: source.Path, origin: source.origin(), data: data}
+		if f.layout, f.body, err = settle(source.Path, data, encoding, options); err != nil {
+			return nil, err
+		}
+		files = append(files, f)
+	}
+	return files, nil
 }
 
 // parse makes a corpus of files. known names fields that other parts of a stream have.

@@ -48,10 +48,10 @@ type cell struct{ key, start, end uint32 }
 
 // parse validates and indexes every record, and returns the flaws of the malformed ones.
 func (r *records) parse(ctx context.Context) ([]flaw, error) {
-	progress := work.ProgressOf(ctx)
+	progress := work.Begin(ctx, textSize(r.files))
+	defer progress.End()
 	var around []flaw
 	for i := range r.files {
-		progress.Expect(len(r.files[i].data))
 		flaws, err := r.addFile(ctx, i)
 		if err != nil {
 			return nil, err

@@ -38,9 +38,16 @@ func (s Source) origin() string {
 
 // load returns the source's text, and its encoding in full. The text is a copy, not a
 // mapping, so that a file which changes afterwards cannot change or crash anything here.
-func (s Source) load(ctx context.Context, encoding string) (data []byte, _ string, err error) {
+func (s Source) load(ctx context.Context, encoding string, progress *work.Progress) (data []byte, _ string, err error) {
+	// The slower step is the one to report.
+	var reading, decoding *work.Progress
+	if _, compression := suffixOf(s.Path); compression == "" && encoding == "" && s.Data == nil {
+		reading = progress
+	} else {
+		decoding = progress
+	}
 	if data = s.Data; data == nil {
-		if data, err = s.readFile(ctx); err != nil {
+		if data, err = s.readFile(ctx, reading); err != nil {
 			return nil, "", err
 		}
 	}
@@ -50,7 +57,7 @@ func (s Source) load(ctx context.Context, encoding string) (data []byte, _ strin
 	}
 	defer text.Close()
 	if !text.plain {
-		data, err = s.readAll(ctx, text)
+		data, err = s.readAll(ctx, &watchedReader{textReader: text, progress: decoding})
 	}
 	return data, text.encoding, err
 }
@@ -60,6 +67,7 @@ type textReader struct {
 	path     string
 	encoding string
 	plain    bool // there is nothing to undo
+	source   io.Seeker
 	text     io.Reader
 	closers  []io.Closer
 }
@@ -82,7 +90,7 @@ func newTextReader(path string, source io.ReadSeeker, encoding string) (*textRea
 	start := make([]byte, zstd.HeaderMaxSize)
 	n, _ := io.ReadFull(source, start) // an error will come again
 	_, err := source.Seek(0, io.SeekStart)
-	t := &textReader{path: path, text: source}
+	t := &textReader{path: path, source: source, text: source}
 	var header zstd.Header
 	switch {
 	case err != nil:
@@ -144,7 +152,7 @@ func (t *textReader) Close() {
 	}
 }
 
-func (s Source) readFile(ctx context.Context) ([]byte, error) {
+func (s Source) readFile(ctx context.Context, progress *work.Progress) ([]byte, error) {
 	file, err := os.Open(s.Path)
 	if err != nil {
 		return nil, err
@@ -161,8 +169,6 @@ func (s Source) readFile(ctx context.Context) ([]byte, error) {
 
 	const step = 2 << 20 // a huge page, so that no two threads wait for the same one
 	data := mem.Make[byte](int(info.Size()))
-	progress := work.ProgressOf(ctx)
-	progress.Expect(len(data))
 	err = work.Each(ctx, (len(data)+step-1)/step, func(_, i int) error {
 		n, err := file.ReadAt(data[i*step:min(len(data), (i+1)*step)], int64(i*step))
 		progress.Advance(n)

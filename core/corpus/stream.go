@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/work"
 )
 
 // A Stream is a list of files that are read a block at a time, in bounded memory.
@@ -127,7 +128,11 @@ func (s *Stream) blocks(ctx context.Context, from Offset, examples, size int) it
 		}
 		r := &streamReader{Stream: s, at: from}
 		defer r.close()
+		starts := s.starts()
+		progress := work.Begin(ctx, starts[len(s.files)])
+		defer progress.End()
 		for {
+			progress.Reach(starts[r.at.File] + r.text.consumed())
 			block, err := r.nextBlock(ctx, examples, size)
 			if err == nil && block.Corpus == nil {
 				return

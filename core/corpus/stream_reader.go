@@ -7,7 +7,6 @@ import (
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
-	"github.com/batchloom/batchloom/core/work"
 )
 
 // A streamReader cuts a stream's files into pieces at the ends of examples.
@@ -146,8 +145,7 @@ func (r *streamReader) nextBlock(ctx context.Context, examples, size int) (block
 	if r.format != "" && pieces[0].format.family() != r.format.family() {
 		return Block{}, mixedFormats(&pieces[0], r.format)
 	}
-	// A block's work is no measure of how far a pass has come.
-	if block.Corpus, err = parse(work.WithProgress(ctx, nil), pieces, &r.options, r.fields); err != nil {
+	if block.Corpus, err = parse(ctx, pieces, &r.options, r.fields); err != nil {
 		return Block{}, err
 	}
 	r.at.Example += block.Len()

@@ -88,10 +88,8 @@ func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, no
 	if err := t.reserveRows(ctx); err != nil {
 		return nil, nil, err
 	}
-	progress := work.ProgressOf(ctx)
-	for _, f := range t.files {
-		progress.Expect(len(f.data))
-	}
+	progress := work.Begin(ctx, textSize(t.files))
+	defer progress.End()
 	skipped := make([][]fault.Note, len(t.parts))
 	parsers := make([]tableParser, work.Workers(len(t.parts)))
 	err = work.Each(ctx, len(t.parts), func(worker, i int) (err error) {

@@ -59,12 +59,15 @@ func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
 		return nil, err
 	}
 
+	var size int64
 	for _, shard := range m.Shards {
-		work.ProgressOf(ctx).Expect(int(shard.Size))
+		size += shard.Size
 	}
+	progress := work.Begin(ctx, size)
+	defer progress.End()
 	blocks := make([][]Block, len(m.Shards))
 	err = work.Each(ctx, len(m.Shards), func(_, i int) (err error) {
-		blocks[i], err = m.Shards[i].view(ctx, folder, &d.Schema, saved.Hash == "")
+		blocks[i], err = m.Shards[i].view(ctx, folder, &d.Schema, saved.Hash == "", progress)
 		return err
 	})
 	d.setBlocks(slices.Concat(blocks...))
@@ -138,7 +141,7 @@ func (f *StoredFile) read(folder string, parse func([]byte) error) error {
 // A mapping is unmapped once no block refers to it.
 type mapping struct{ data mmap.MMap }
 
-func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify bool) ([]Block, error) {
+func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify bool, progress *work.Progress) ([]Block, error) {
 	file, err := s.open(folder)
 	if err != nil {
 		return nil, err
@@ -150,7 +153,7 @@ func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify 
 		for n := 0; err == nil; {
 			n, err = file.Read(buffer)
 			_, _ = hash.Write(buffer[:n])
-			work.ProgressOf(ctx).Advance(n)
+			progress.Advance(n)
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}

@@ -87,9 +87,9 @@ func (e *encoder) encodeTexts(ctx context.Context) ([]builder, error) {
 		}
 		return bytes
 	}
-	progress := work.ProgressOf(ctx)
 	cuts := cut(e.Corpus.Len(), blockBytes, size)
-	progress.Expect(blockBytes * (len(cuts) - 1))
+	progress := work.Begin(ctx, blockBytes*int64(len(cuts)-1))
+	defer progress.End()
 	options := e.tokenizeOptions()
 	options.WordIDs = e.Schema.Words || e.Options.MaxWords > 0
 

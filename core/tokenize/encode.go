@@ -68,12 +68,15 @@ func (t *Tokenizer) EncodeBatch(ctx context.Context, texts []string, options Opt
 		encoders[i+1] = g.encoder(ctx, options)
 		defer encoders[i+1].release()
 	}
+	progress := work.Begin(ctx, int64(size))
+	defer progress.End()
 	err = work.Each(ctx, len(jobs), func(worker, i int) error {
 		e := encoders[worker]
 		if err := e.encodeJob(texts, jobs[i]); err != nil {
 			return err
 		}
 		c.deliver(i, e, jobs[i].size)
+		progress.Advance(jobs[i].size)
 		return nil
 	})
 	if err != nil {

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// Progress counts the bytes of input that a long job has dealt with.
-// Its methods may be called on a nil Progress, and then do nothing.
+// Progress counts the bytes of input that the current stage of a long job has dealt with.
+// Total is 0 between stages. Its methods may be called on a nil Progress, and then do nothing.
 type Progress struct {
 	Done, Total atomic.Int64
 }
@@ -18,22 +18,34 @@ func WithProgress(ctx context.Context, p *Progress) context.Context {
 	return context.WithValue(ctx, progressKey{}, p)
 }
 
-// ProgressOf returns the Progress that ctx reports to, or nil.
-func ProgressOf(ctx context.Context) *Progress {
+// Begin starts a stage of so many bytes, which the caller must [Progress.End]. Within another
+// stage it returns nil, since a part's work is no measure of how far the whole has come.
+func Begin(ctx context.Context, total int64) *Progress {
 	p, _ := ctx.Value(progressKey{}).(*Progress)
+	if p == nil || total == 0 || !p.Total.CompareAndSwap(0, total) {
+		return nil
+	}
 	return p
 }
 
-// Expect announces n more bytes of work.
-func (p *Progress) Expect(n int) {
-	if p != nil {
-		p.Total.Add(int64(n))
-	}
-}
-
-// Advance records that n bytes are done.
+// Advance records that n more bytes are done.
 func (p *Progress) Advance(n int) {
 	if p != nil {
 		p.Done.Add(int64(n))
+	}
+}
+
+// Reach records that n bytes are done in all.
+func (p *Progress) Reach(n int64) {
+	if p != nil {
+		p.Done.Store(n)
+	}
+}
+
+// End makes way for the next stage.
+func (p *Progress) End() {
+	if p != nil {
+		p.Done.Store(0)
+		p.Total.Store(0)
 	}
 }
