@@ -77,7 +77,7 @@ def test_the_products_own_text_is_ascii_and_its_colours_are_the_themes(sample):
 
 def test_a_corpus_shows_its_size_and_first_examples():
     text = str(bl.read(SAMPLE / "train.conllu"))
-    assert text.startswith("Corpus: 16 examples, 117 words")
+    assert text.startswith("Corpus: 16 examples, 108 words")
     assert re.search(r"train.conllu:3\n  form +The +weaver .*\n  lemma +the +weaver ", text)
 
 

@@ -56,7 +56,9 @@ def download_bar() -> Any:
     class Bar(_tqdm()):  # type: ignore[misc]
         def __init__(self, *arguments: Any, **options: Any) -> None:
             options.pop("name", None)
-            options.update(delay=_QUIET_SECONDS, leave=False, disable=not _is_watched())
+            options.update(delay=_QUIET_SECONDS, leave=False)
+            if not _is_watched():
+                options["disable"] = True
             super().__init__(*arguments, **options)
 
         # The client sets descriptions, which would draw the bar before its delay is over.

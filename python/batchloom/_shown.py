@@ -19,6 +19,10 @@ class Shown:
     def _repr_html_(self) -> str:
         return _page(self).html()
 
+    # IPython prefers its own text for a dict to the bundle's, but not to this.
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         page = _page(self)
         return {"text/plain": page.text(), "text/html": page.html()}

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from ._library import library
 from ._native import call
+from ._shown import Shown
 
 # Larger tensors cross from a worker faster through torch's shared memory than through a pipe.
 _INLINE_BYTES = 1 << 20
 
 
-class Batch(dict[str, Any]):
+class Batch(Shown, dict[str, Any]):
     """A dict of padded arrays or tensors, ready for `model(**batch)`.
 
     Its memory stays valid for as long as any array, or any slice of one, is held.
