@@ -105,6 +105,7 @@ class LoaderIterator:
         self._mark: Mark | None = None
         self._cursor: Cursor | None = None
         self._pid = os.getpid()
+        self._first: Any = None  # of a stream
 
     def __iter__(self) -> LoaderIterator:
         return self
@@ -121,10 +122,18 @@ class LoaderIterator:
                 mark.stopped = True
                 raise StopIteration
             batch = mark.ready.popleft()
+            if cursor.end < 0 and mark.steps == mark.start["steps"] + 1:
+                self._first = batch
             # Some trainers count to len() and never ask for the end.
             if 0 <= cursor.end <= mark.steps:
                 self._loader._finish(mark, self._worker)
             return batch
+
+    @property
+    def _only_batch(self) -> Any:
+        """The batch of a stream that this pass has delivered, if that is all that it has."""
+        mark = self._mark
+        return self._first if mark and mark.steps == mark.start["steps"] + 1 else None
 
     def _fill(self, cursor: Cursor, mark: Mark) -> bool:
         """Have a batch ready, if one remains."""
@@ -206,6 +215,8 @@ class LoaderIterator:
         self.__dict__.update(state, _lock=threading.Lock())
 
 
-def after(mark: Mark) -> Position:
+def after(mark: Mark, unused: int) -> Position:
     """Where a restored loader should go on from, given how far a pass has come."""
-    return start_of(mark.start["epoch"] + 1) if mark.stopped else mark.position()
+    if mark.stopped:
+        return start_of(mark.start["epoch"] + 1)
+    return {**mark.start, "steps": max(mark.start["steps"], mark.steps - unused)}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import integer, limit
+from ._lightning import Sampler
 from ._native import Lease, as_array, call
 from ._ranks import Ranks, global_rank
 from ._schedule import Ledger, Position, Schedule, Worker, is_spawning, start_of
@@ -87,11 +89,19 @@ class Loader:
         self._schedule = Schedule()
         self._parent_rank: int | None = None  # in a spawned worker, which cannot ask torch
         self._mark: Mark | None = None
+        # For Sampler: what chose the position of the latest pass and of the next one,
+        # and how many delivered batches have only been read ahead.
+        self._latest_pass: Callable[[], LoaderIterator | None] = type(None)
+        self._pass_cause: str | None = None
+        self._next_cause: str | None = None
+        self._unused_batches = 0
         self._opened: dict[int, tuple[Lease, list[dict[str, Any]]]] = {}
         self._open(tensors)
 
     def __iter__(self) -> LoaderIterator:
-        return LoaderIterator(self, self._tensors)
+        batches = LoaderIterator(self, self._tensors)
+        self._latest_pass = weakref.ref(batches)
+        return batches
 
     def __bool__(self) -> bool:
         return bool(self.data)
@@ -119,9 +129,9 @@ class Loader:
         return {key: as_array(array).reshape(-1, ranks) for key, array in counts.items()}
 
     @property
-    def sampler(self) -> Loader:
-        """The loader itself. Lightning calls `set_epoch` on this."""
-        return self
+    def sampler(self) -> Sampler:
+        """What Lightning calls `set_epoch` on."""
+        return Sampler(self)
 
     batch_sampler = None  # Lightning reads this of whatever has a sampler
 
@@ -166,7 +176,7 @@ class Loader:
         with self._ledger() as ledger:
             mark = self._mark
             if ledger.upcoming is None and mark and mark.serial == ledger.passes[-1]["serial"]:
-                return self._save(after(mark))
+                return self._save(after(mark, self._unused_batches))
             if ledger.unfinished():
                 raise Error(
                     "only the DataLoader knows how many of its workers' batches it has delivered; "
@@ -178,7 +188,7 @@ class Loader:
         """Start the next pass where `state_dict` pointed. Other data or options are refused."""
         position = self._restore(state)
         with self._ledger() as ledger:
-            ledger.upcoming = position
+            ledger.upcoming, self._next_cause = position, "restored"
 
     def as_torch(self) -> TorchLoader:
         """An `IterableDataset` of these batches, for `DataLoader(..., batch_size=None)`.
@@ -229,6 +239,7 @@ class Loader:
         with self._ledger() as ledger:
             begun = ledger.join(worker, strict=strict, at=at)
             self._mark = Mark(begun["serial"], begun["start"], worker.workers)
+            self._pass_cause, self._next_cause = self._next_cause, None
             return self._mark
 
     def _finish(self, mark: Mark, worker: Worker) -> None:
@@ -240,6 +251,7 @@ class Loader:
         return {
             **self.__dict__,
             "_opened": {},
+            "_latest_pass": type(None),
             "_schedule": self._schedule.copy(rank),
             "_parent_rank": rank if is_spawning() else None,
         }
