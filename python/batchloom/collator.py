@@ -103,13 +103,15 @@ class Collator:
             "collator.gather",
             collators=np.array([opened[e.dataset][0].number for e in examples], np.uint64),
             index=np.array([e.index for e in examples], np.int64),
-            epoch=_draw() if self._shape["objective"] in ("masked", "masked_words") else 0,
+            epoch=mask_epoch(self._shape),
         )
         batch: Batch = opened[examples[0].dataset][1].batches(record)[0]
         return batch
 
 
-def _draw() -> int:
+def mask_epoch(shape: dict[str, Any]) -> int:
     """A collator is told no epoch, so its masks follow the generator that the sampler does."""
+    if shape["objective"] not in ("masked", "masked_words"):
+        return 0
     torch = sys.modules.get("torch")
     return int(torch.randint(2**62, ())) if torch else random.getrandbits(62)

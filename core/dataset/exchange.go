@@ -1,0 +1,102 @@
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/batchloom/batchloom/core/fault"
+)
+
+// Rows can leave as Arrow, for a system that moves and regroups them, and come back to be padded.
+// They have the columns of a saved dataset.
+
+// Align returns the same data with what [Dataset.Aligned] adds.
+func Align(ctx context.Context, data Parts) (Parts, error) { return data.alignedParts(ctx) }
+
+// Header returns a dataset with no rows and no corpus, which has what [Import] and [Commit] need.
+func Header(data Parts) *Dataset {
+	head := Join(data.Head())
+	head.recipe = data.Head().recipe
+	return head
+}
+
+// Export yields the rows as Arrow IPC files, one for each block.
+func Export(ctx context.Context, data Parts) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for block, err := range blocksOf(ctx, data, new(Report)) {
+			var file []byte
+			if err == nil {
+				file, err = data.Head().Schema.arrowFile(block)
+			}
+			if !yield(file, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// EmptyArrow returns an Arrow IPC file with the columns that [Export] gives, and no rows.
+func (s *Schema) EmptyArrow() ([]byte, error) { return s.arrowFile() }
+
+func (s *Schema) arrowFile(blocks ...Block) ([]byte, error) {
+	var file bytes.Buffer
+	w, err := newArrowWriter(&draft{out: &file, hash: xxh3.New()}, s)
+	for _, b := range blocks {
+		if err == nil {
+			err = w.write(b)
+		}
+	}
+	if err == nil {
+		err = w.Close()
+	}
+	return file.Bytes(), err
+}
+
+// Import returns a dataset that views the rows of an Arrow IPC file: any of those
+// that [Export] gave for data like head, in any order and number.
+func Import(head *Dataset, file []byte) (*Dataset, error) {
+	blocks, err := viewArrow(file, &head.Schema)
+	if err != nil || slices.ContainsFunc(blocks, func(b Block) bool { return !b.isConsistent(&head.Schema) }) {
+		return nil, fault.Argumentf("these rows are not as they were encoded; filter, shuffle and regroup rows, but keep their values")
+	}
+	d := Join(head)
+	d.setBlocks(blocks)
+	return d, nil
+}
+
+// isConsistent reports whether every array is as long as the bounds that it shares say, and no row is cut short.
+func (b *Block) isConsistent(s *Schema) bool {
+	for _, c := range b.columns(s) {
+		values := len(b.Sources)
+		if c.bounds != nil {
+			bounds := *c.bounds
+			if len(bounds) != values+1 || bounds[0] != 0 || !slices.IsSorted(bounds) {
+				return false
+			}
+			values = int(bounds[values]) * int(c.depth)
+		}
+		if len(c.get()) != values*c.kind.Bytes() {
+			return false
+		}
+	}
+	for at, end := range b.OwnTo {
+		if int(end) > (Row{b, at}).Len() {
+			return false
+		}
+	}
+	return true
+}
+
+// Total adds up the reports of a corpus's shares.
+func Total(shares []Report) *Report {
+	total := new(Report)
+	total.add(&Report{})
+	for i := range shares {
+		total.add(&shares[i])
+	}
+	return total
+}
