@@ -222,6 +222,12 @@ def test_the_collator_refuses_what_it_cannot_pad(driver, sample):
 
 
 @in_driver
+def test_data_in_memory_is_pointed_to_ray_data(driver):
+    with pytest.raises(ValueError, match="from_items"):
+        cluster_dataset({"text": ["a"]}, bl.Tokenizer.bytes())
+
+
+@in_driver
 def test_an_empty_file_has_no_rows(driver, tmp_path):
     (tmp_path / "empty.conllu").touch()
     dataset = cluster_dataset(tmp_path / "empty.conllu", bl.Tokenizer.bytes())

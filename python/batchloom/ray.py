@@ -70,7 +70,7 @@ class Dataset:
             self._source = source
             first = read(source.take_batch(256, batch_format="pyarrow"), stream=False, **fields)
         else:
-            first = self._source = read(source, stream=True, **fields)
+            first = self._source = _stream(source, fields)
         self._encoder = _Encoder(tokenizer, labels, fields, options, bool(aligned))
         head = call("cluster.head", **self._encoder.encode(first))
         self._head = Handle(head["handle"])
@@ -224,6 +224,18 @@ class _Encoder:
         """The arguments that name a share to the core."""
         share = dataset.Dataset(corpus, self.tokenizer, self.labels, **self.options)
         return {"dataset": share._handle, "aligned": self.aligned}
+
+
+def _stream(source: Data | Stream, fields: dict[str, Any]) -> Stream:
+    try:
+        return read(source, stream=True, **fields)
+    except ValueError as error:
+        if str(error).startswith("stream=True"):
+            raise ValueError(
+                "the source must be text files or a ray.data.Dataset; "
+                "make one with ray.data.read_parquet, from_arrow or from_items"
+            ) from None
+        raise
 
 
 def _export(share: dict[str, Any], number: int | None) -> Iterator[pyarrow.Table]:
