@@ -15,6 +15,8 @@ type Annotation struct {
 	Numbers  []float32 // per example, NaN where there is none
 	Entities *Entities
 	Repairs  []Repair
+
+	Gold *Annotation // what [Labels.Gold] gives, if decoding had to read it
 }
 
 // Blank is the value of what is not annotated or not predicted. No text can be it, as it is not UTF-8.

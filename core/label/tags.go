@@ -252,11 +252,11 @@ func (tagsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error
 	if err != nil {
 		return nil, err
 	}
-	// Input with no tags, or with placeholders, gets the scheme of the training data.
-	if j.Spec.SourceScheme == "" && j.corpus.Has(j.Spec.Field) {
-		_, _ = j.readTags()
-	}
 	decoded := &Annotation{Values: t.Values, Entities: &t.Entities}
+	// Input with no tags, or with placeholders that are no tags, gets the scheme of the training data.
+	if j.corpus.Has(j.Spec.Field) {
+		decoded.Gold, _ = tagsCodec{}.read(j)
+	}
 	t.misfits(j.Spec.Scheme, func(_, word int) { decoded.Repairs = append(decoded.Repairs, Repair{word, invalidTags}) })
 	if scheme := cmp.Or(j.Spec.SourceScheme, j.found.scheme, j.Found, j.Spec.Scheme); scheme != j.Spec.Scheme || decoded.Repairs != nil {
 		decoded.Values = t.spell(scheme)

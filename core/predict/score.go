@@ -28,11 +28,14 @@ type Tally struct {
 // Score scores each set that was predicted. What is not annotated is left out, and what was not predicted is wrong.
 func (r *Result) Score(ctx context.Context) (map[string]Score, error) {
 	list := make([]Score, len(r.annotations))
-	err := work.Each(ctx, len(list), func(_, k int) error {
+	err := work.Each(ctx, len(list), func(_, k int) (err error) {
 		if r.annotations[k] == nil {
 			return nil
 		}
-		gold, err := r.labels.Gold(ctx, r.corpus, k)
+		gold := r.annotations[k].Gold
+		if gold == nil {
+			gold, err = r.labels.Gold(ctx, r.corpus, k)
+		}
 		if err == nil {
 			list[k] = score(&r.labels.Sets[k].Spec, gold, r.annotations[k], r.corpus.WordBounds())
 		}

@@ -28,7 +28,12 @@ _NOT_PREDICTIONS = frozenset(
 
 
 class Span(NamedTuple):
-    """An entity: a range of words, or of code points in raw text. The end is excluded."""
+    """An entity: a range of words, or of code points in raw text. The end is excluded.
+
+    >>> span = bl.Span(3, 6, "LOC")
+    >>> "to Rio"[span.start : span.end]
+    'Rio'
+    """
 
     start: int
     end: int
