@@ -85,6 +85,8 @@ type givenField struct {
 	Name    string
 	Syntax  corpus.Syntax
 	Values  span[string]
+	Text    span[byte]
+	Starts  *span[int]
 	Codes   *span[uint32]
 	Counts  *span[int]
 	Nulls   []int
@@ -92,9 +94,12 @@ type givenField struct {
 }
 
 func (g givenField) field() corpus.Field {
-	f := corpus.Field{Name: g.Name, Syntax: g.Syntax, Values: g.Values, Nulls: g.Nulls, Classes: g.Classes}
+	f := corpus.Field{Name: g.Name, Syntax: g.Syntax, Values: g.Values, Text: g.Text, Nulls: g.Nulls, Classes: g.Classes}
+	if g.Starts != nil {
+		f.Starts = *g.Starts
+	}
 	if g.Codes != nil {
-		f.Codes = append([]uint32{}, *g.Codes...)
+		f.Codes = *g.Codes
 	}
 	if g.Counts != nil {
 		f.Counts = append([]int{}, *g.Counts...)

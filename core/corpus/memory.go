@@ -4,38 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
-	fastutf8 "github.com/segmentio/asm/utf8"
 
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/internal/mem"
 )
-
-// A Field is data in the caller's memory. The corpus keeps a copy.
-type Field struct {
-	Name    string
-	Syntax  Syntax
-	Values  []string
-	Codes   []uint32 // if not nil, Values is a dictionary that these index
-	Counts  []int    // if not nil, row i is a list of the next Counts[i] values
-	Nulls   []int    // the rows that are null or hold a null, in rising order
-	Classes []string // see [Column]; beside them, "_" means not annotated
-}
-
-// A field is a [Field] with its text in one array.
-type field struct {
-	name    string
-	syntax  Syntax
-	rows    int
-	text    []byte
-	starts  []int // of each value in text, and then its end
-	codes   []uint32
-	bounds  []int
-	nulls   []int
-	classes []string
-}
 
 // A frame is a store of fields in memory.
 type frame struct {
@@ -91,66 +62,10 @@ func (f *frame) locate(row int) fault.Position {
 	return fault.Position{Line: row + 1}
 }
 
-func (f *field) values() *values {
-	v := &values{syntax: f.syntax, rows: f.rows, bounds: f.bounds, classes: f.classes, at: f.at}
-	for _, row := range f.nulls {
-		v.flaws = append(v.flaws, nullFlaw(row, f.name))
-	}
-	return v
-}
-
-func (f *field) at(i int) []byte {
-	if f.codes != nil {
-		i = int(f.codes[i])
-	}
-	return f.text[f.starts[i]:f.starts[i+1]]
-}
-
-func pack(given Field) (*field, error) {
-	f := &field{
-		name: given.Name, syntax: given.Syntax, rows: len(given.Values), starts: mem.Make[int](len(given.Values) + 1),
-		codes: slices.Clone(given.Codes), nulls: slices.Clone(given.Nulls), classes: given.Classes,
-	}
-	for i, value := range given.Values {
-		f.starts[i+1] = f.starts[i] + len(value)
-	}
-	f.text = mem.Make[byte](f.starts[len(given.Values)])
-	whole := true // no value starts inside a character
-	for i, value := range given.Values {
-		copy(f.text[f.starts[i]:], value)
-		whole = whole && (value == "" || utf8.RuneStart(value[0]))
-		if f.syntax == Encoded && value != "" && !jsontext.Value(mem.Bytes(value)).IsValid() {
-			return nil, fault.Position{Line: i + 1}.Errorf("%s is not valid JSON; give strings, numbers and lists", fault.Quote(f.name))
-		}
-	}
-	if !whole || !fastutf8.Valid(f.text) {
-		return nil, fault.Position{}.Errorf("%s is not valid UTF-8; decode the text strictly", fault.Quote(f.name))
-	}
-	if f.codes != nil {
-		if f.rows = len(f.codes); f.rows > 0 && int(slices.Max(f.codes)) >= len(given.Values) {
-			return nil, fault.Argumentf("%s has a code with no value", fault.Quote(f.name))
-		}
-	}
-	if given.Counts != nil {
-		f.bounds = make([]int, len(given.Counts)+1)
-		for i, count := range given.Counts {
-			if count < 0 {
-				return nil, fault.Argumentf("row %d of %s has a negative length", i+1, fault.Quote(f.name))
-			}
-			f.bounds[i+1] = f.bounds[i] + count
-		}
-		if total := f.bounds[len(given.Counts)]; total != f.rows {
-			return nil, fault.Argumentf("the counts add up to %d, but there are %d values", total, f.rows)
-		}
-		f.rows = len(given.Counts)
-	}
-	return f, nil
-}
-
 // FromWords makes a corpus of sentences, with the field "form". Sentence i has
 // the next counts[i] of the words.
 func FromWords(words []string, counts []int) (*Corpus, error) {
-	f, err := pack(Field{Name: "form", Values: words, Counts: append([]int{}, counts...)})
+	f, err := pack(context.Background(), Field{Name: "form", Values: words, Counts: append([]int{}, counts...)})
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +74,7 @@ func FromWords(words []string, counts []int) (*Corpus, error) {
 
 // FromTexts makes a corpus of raw texts, with the field "text".
 func FromTexts(texts []string) (*Corpus, error) {
-	f, err := pack(Field{Name: "text", Values: texts})
+	f, err := pack(context.Background(), Field{Name: "text", Values: texts})
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +90,7 @@ func (c *Corpus) WithColumn(name string, values []string, counts []int) (*Corpus
 // WithField is [Corpus.WithColumn] for any field, such as one of spans.
 func (c *Corpus) WithField(ctx context.Context, given Field) (*Corpus, error) {
 	name := given.Name
-	f, err := pack(given)
+	f, err := pack(ctx, given)
 	if err != nil {
 		return nil, err
 	}

@@ -152,7 +152,7 @@ func FromFields(ctx context.Context, fields []Field, origins []Origin, options O
 	}
 	c := &Corpus{contents: contents{frame: &frame{origins: origins}}}
 	for i, given := range fields {
-		f, err := pack(given)
+		f, err := pack(ctx, given)
 		switch {
 		case err != nil:
 			return nil, err

@@ -28,6 +28,7 @@ type values struct {
 	bounds  []int // for lists: row i has values bounds[i] to bounds[i+1]
 	flaws   []flaw
 	classes []string
+	coded   *field // if that has them interned already
 }
 
 // A flaw is what is wrong with a row. It is an error only once the field is used.
@@ -75,6 +76,22 @@ func (v *values) pick(rows []int) *values {
 	}
 	picked.at = func(i int) []byte { return v.at(places[i]) }
 	return picked
+}
+
+func (v *values) intern(ctx context.Context, name string) (*Column, error) {
+	if v.coded != nil {
+		return v.coded.column(), nil
+	}
+	cuts := evenCuts(v.size(), 1<<14)
+	columns, err := internColumns(ctx, []string{name}, cuts, func(_, piece int, table *intern.Table, codes []uint32) {
+		for i := range codes {
+			codes[i] = table.Add(v.at(cuts[piece] + i))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return columns[0], nil
 }
 
 // valuesOf views a column.
@@ -153,22 +170,16 @@ func (c *Corpus) intern(ctx context.Context, name string) (*Column, error) {
 	if err != nil {
 		return nil, err
 	}
-	cuts := evenCuts(v.size(), 1<<14)
-	columns, err := internColumns(ctx, []string{name}, cuts, func(_, piece int, table *intern.Table, codes []uint32) {
-		for i := range codes {
-			codes[i] = table.Add(v.at(cuts[piece] + i))
-		}
-	})
+	column, err := v.intern(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	if !slices.Contains(c.texts, name) {
 		delete(c.decoded, name)
 	}
-	column := columns[0]
 	// On raw text, annotation tools write a label as a list of one.
 	column.PerWord, column.Classes = v.bounds != nil && c.bounds != nil, v.classes
-	if c.records != nil && !c.isInput(name) {
+	if c.records != nil && v.coded == nil && !c.isInput(name) {
 		column.trimSpaces()
 	}
 	column.findBlank()

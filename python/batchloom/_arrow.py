@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ._columns import text_column
 from ._fields import Field, json_field
 from ._native import Texts
 from ._sources import File
@@ -146,16 +145,32 @@ def _field(name: str, column: Any, classes: list[str] | None) -> Field | None:
             cause = f"{name!r} holds {codes[at]}, but has {len(classes)} classes; correct it"
             raise DataError(f"row {row}: {cause}", line=row)
         # datasets writes -1 where there is no label.
-        codes = (codes + 1).astype(np.uint32)
+        codes = np.add(codes, 1, dtype=np.uint32, casting="unsafe")
         return {**field, "values": Texts(["_", *classes]), "codes": codes, "classes": classes}
     if pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         spelled = _numbers(column, kind.to_pandas_dtype()).astype(str).tolist()
         return {**field, "values": Texts(spelled), "syntax": "literal"}
     if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
         return None
-    texts = column.cast(pa.large_string())
-    field["values"] = text_column(texts.fill_null("") if texts.null_count else texts)
-    return {**field, "syntax": "literal"} if pa.types.is_integer(kind) else field
+    if pa.types.is_integer(kind):
+        field["syntax"] = "literal"
+        if ends is not None and len(column):  # tags, with few distinct values to spell
+            encoded = column.combine_chunks().dictionary_encode("encode")
+            field["codes"], column = _numbers(encoded.indices, np.uint32), encoded.dictionary
+    return {**field, **_packed(column.cast(pa.large_string()))}
+
+
+def _packed(texts: Any) -> Field:
+    """Views of the bytes and offsets of a column of strings."""
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.chunk(0) if texts.num_chunks == 1 else texts.combine_chunks()
+    if texts.null_count:
+        texts = texts.fill_null("")
+    if not len(texts):
+        return {}
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * texts.offset)
+    return {"text": np.frombuffer(data or b"", np.uint8), "starts": starts}
 
 
 def _may_be_spans(kind: Any) -> bool:
