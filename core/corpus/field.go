@@ -9,6 +9,7 @@ import (
 	fastutf8 "github.com/segmentio/asm/utf8"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/intern"
 	"github.com/batchloom/batchloom/core/internal/mem"
 )
 
@@ -96,6 +97,24 @@ func (given *Field) view() (*values, error) {
 	return v, nil
 }
 
+// internCoded interns values that have codes already, looking at each code's value once.
+func internCoded(codes []uint32, v *values) *Column {
+	var table intern.Table
+	column := &Column{Codes: mem.Make[uint32](len(codes))}
+	var to []uint32 // by old code: the new one plus one, or 0 until it is met
+	for i, code := range codes {
+		if int(code) >= len(to) {
+			to = append(to, make([]uint32, int(code)+1-len(to))...)
+		}
+		if to[code] == 0 {
+			to[code] = table.Add(v.at(i)) + 1
+		}
+		column.Codes[i] = to[code] - 1
+	}
+	column.Values = table.Values()
+	return column
+}
+
 // pack copies and checks a field.
 func pack(ctx context.Context, given Field) (*field, error) {
 	v, err := given.view()
@@ -105,8 +124,10 @@ func pack(ctx context.Context, given Field) (*field, error) {
 	f := &field{name: given.Name, syntax: given.Syntax, rows: v.rows, bounds: v.bounds, nulls: slices.Clone(given.Nulls), classes: given.Classes}
 	entries, entry := v.size(), v.at
 	if given.Counts != nil || given.Codes != nil {
-		column, err := v.intern(ctx, f.name)
-		if err != nil {
+		var column *Column
+		if given.Codes != nil {
+			column = internCoded(given.Codes, v)
+		} else if column, err = v.intern(ctx, f.name); err != nil {
 			return nil, err
 		}
 		f.codes, entries, entry = column.Codes, len(column.Values), func(i int) []byte { return mem.Bytes(column.Values[i]) }
