@@ -129,9 +129,13 @@ def test_arcs_join_words_to_their_heads_in_either_direction(write, words, direct
 
 
 def test_latin_pieces_keep_their_order_in_a_hebrew_line():
-    corpus = bl.Corpus.from_words([["שלום", "ab"]])
-    places = {text: x for text, x, _ in drawn(bl.Dataset(corpus, bl.Tokenizer.bytes())[0])}
-    assert places["97"] < places["98"] < places["שלום"]
+    tokenizer = bl.Tokenizer.load(SAMPLE / "tokenizer")
+    example = bl.Dataset(bl.Corpus.from_words([["שלום", "a.b", ")"]]), tokenizer)[0]
+    places = {text: x for text, x, _ in drawn(example)}
+    assert places["a"] < places["."] < places["b"] < places["שלום"]
+    turned = {text.text for text in parsed(example).iter(f"{SVG}text") if text.get("direction")}
+    assert {"שלום", ")"} <= turned
+    assert "." not in turned
 
 
 def test_windows_of_raw_text_show_their_own_words(sample):

@@ -112,8 +112,11 @@ class _Drawing:
     def _x(self, x: float) -> float:
         return self._width - x if self._mirrored else x
 
-    def _text(self, x: float, y: float, text: str, attributes: str = "") -> list[str]:
-        if is_right_to_left([text], otherwise=self._mirrored):
+    def _text(
+        self, x: float, y: float, text: str, attributes: str, *, rtl: bool = False
+    ) -> list[str]:
+        """`rtl` is the direction of text with no letters, by which brackets turn."""
+        if is_right_to_left([text], otherwise=rtl):
             attributes += ' direction="rtl"'
         return [svg_text(self._x(x), y, text, attributes)] if text else []
 
@@ -125,18 +128,18 @@ class _Drawing:
             x = self._margin - 2 * _GAP - width(name) * _CELL / 2
             shapes += self._text(x + 2, y + row * _ROW, name, 'opacity=".6" font-style="italic"')
         for word, centre in zip(self._words, self._centres, strict=True):
-            drawn = self._text(centre, y, word.text, 'font-size="14" font-weight="bold"')
-            x = centre - sum(map(_stack_pixels, word.stacks)) / 2
             # Latin letters and digits run from the left within any line, and the reverse.
-            against = is_right_to_left([word.text], otherwise=self._mirrored) != self._mirrored
-            for stack in word.stacks[:: -1 if against else 1]:
-                drawn += self._stack(stack, x + _stack_pixels(stack) / 2, y + _ROW, word.faint)
+            rtl = is_right_to_left([word.text], otherwise=self._mirrored)
+            drawn = self._text(centre, y, word.text, 'font-size="14" font-weight="bold"', rtl=rtl)
+            x = centre - sum(map(_stack_pixels, word.stacks)) / 2
+            for stack in word.stacks[:: 1 if rtl == self._mirrored else -1]:
+                drawn += self._stack(stack, x + _stack_pixels(stack) / 2, y + _ROW, word.faint, rtl)
                 x += _stack_pixels(stack)
             shapes += ['<g opacity=".6">', *drawn, "</g>"] if word.faint else drawn
         size = (self._width, y + (len(names) - 1) * _ROW + 14)
         return svg(size, "words with their annotations", shapes)
 
-    def _stack(self, stack: Stack, x: float, y: float, faint: bool) -> list[str]:
+    def _stack(self, stack: Stack, x: float, y: float, faint: bool, rtl: bool) -> list[str]:
         shapes, boxed = [], self._block.boxed
         if boxed:
             pixels = _stack_pixels(stack) - 2
@@ -145,7 +148,7 @@ class _Drawing:
             shapes.append(svg_box(self._x(x) - pixels / 2, y - 13.5, (pixels, 19), style))
         for row, cell in enumerate(stack.cells):
             style = 'opacity=".6" font-size="11"' if boxed and row == 1 else ""
-            shapes += self._text(x, y + row * _ROW, cell, style)
+            shapes += self._text(x, y + row * _ROW, cell, style, rtl=rtl)
         return shapes
 
     def _arcs(self) -> tuple[list[str], float]:

@@ -178,8 +178,9 @@ def labels_of(specs: Sequence[str], corpus: Corpus | Stream, *, named: bool = Fa
     for text in specs:
         name, spec = _parse_spec(text)
         name = name or (_usual_name(spec) if named or len(specs) > 1 else "labels")
-        if sets.setdefault(name, spec) is not spec:
+        if name in sets:
             raise UsageError(f"two label sets are named {name!r}; name them as in NAME={text}")
+        sets[name] = spec
     return Labels.fit(corpus, **sets)
 
 
