@@ -254,7 +254,7 @@ def test_the_examples_that_need_ray(driver, tmp_path):
     with mock.patch.object(ray.train.torch, "TorchTrainer", autospec=True):
         for block in re.findall(r"```py\n(.*?)```", page, re.S):
             exec(block, names)
-    with mock.patch.object(ray.train, "get_dataset_shard", lambda _: names["dataset"].rows):
+    with mock.patch.object(ray.train, "get_dataset_shard", return_value=names["dataset"].rows):
         names["train_on_worker"]()
     assert len(bl.Dataset.load("encoded")) == 2
 
