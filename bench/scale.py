@@ -35,9 +35,8 @@ def streaming(megabytes):
     bare = kernel_figure("VmHWM")
     for _ in bl.Loader(stream(int(megabytes) * MB), 32, shuffle=True):
         pass
-    print(
-        f"Streaming {megabytes} MB: peak {(kernel_figure('VmHWM') - bare) / MB:.0f} MB above the import"
-    )
+    peak = (kernel_figure("VmHWM") - bare) / MB
+    print(f"Streaming {megabytes} MB: peak {peak:.0f} MB above the import")
 
 
 def resume():
@@ -74,9 +73,7 @@ def workers():
         own = [
             kernel_figure("Private_Dirty", "smaps_rollup", pid) for pid in children.read().split()
         ]
-    print(
-        f"Four forked workers on {size / MB:.0f} MB: at most {max(own) / MB:.0f} MB of their own each"
-    )
+    print(f"Four forked workers on {size / MB:.0f} MB: at most {max(own) / MB:.0f} MB more each")
     shutil.rmtree(folder)
 
 

@@ -226,7 +226,7 @@ func (b *builder) addText(t text, from, to int, placed [][]int32) {
 	b.padPlaced(placed)
 	for k, labels := range placed {
 		if labels != nil {
-			b.Labels[k] = append(b.Block.Labels[k], labels[from:to]...)
+			b.Labels[k] = append(b.Labels[k], labels[from:to]...)
 		}
 	}
 	t = t.slice(from, to)
@@ -238,7 +238,7 @@ func (b *builder) padPlaced(placed [][]int32) {
 	for k, labels := range placed {
 		if labels != nil {
 			missing := len(b.IDs) - len(b.Labels[k])
-			b.Labels[k] = append(b.Block.Labels[k], slices.Repeat([]int32{label.Ignore}, missing)...)
+			b.Labels[k] = append(b.Labels[k], slices.Repeat([]int32{label.Ignore}, missing)...)
 		}
 	}
 }

@@ -118,7 +118,8 @@ def as_array(shared: dict[str, Any]) -> NDArray[Any]:
         "shape": (shared["size"],),
         "data": (shared["address"], False),
     }
-    return np.asarray(owner).view(np.dtype(shared["dtype"]))
+    array: NDArray[Any] = np.asarray(owner).view(shared["dtype"])
+    return array
 
 
 class Texts:
