@@ -10,8 +10,9 @@ import uuid
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from ._arrow import load, pa
+from ._arrow import load
 from ._native import Handle, as_array, call
 from ._sources import arrow_format
 
