@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 from ._native import StrPath
+from ._progress import download_bar
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _CONFIGS = ["tokenizer_config.json", "config.json", "special_tokens_map.json"]
@@ -26,18 +27,14 @@ def local_path(source: StrPath, revision: str | None) -> StrPath:
         return source
 
     from huggingface_hub import snapshot_download
-    from tqdm.auto import tqdm
-
-    class Silent(tqdm):  # type: ignore[type-arg]
-        """The hub's client draws a bar even when every file is cached."""
-
-        def __init__(self, *arguments: Any, **options: Any) -> None:
-            super().__init__(*arguments, **{**options, "disable": True})
 
     try:
         for names in (["tokenizer.json"], ["*.model", "vocab.txt", "added_tokens.json"]):
             folder = snapshot_download(
-                source, revision=revision, allow_patterns=names + _CONFIGS, tqdm_class=Silent
+                source,
+                revision=revision,
+                allow_patterns=names + _CONFIGS,
+                tqdm_class=download_bar(),
             )
             if os.path.exists(os.path.join(folder, "tokenizer.json")):
                 break
