@@ -130,13 +130,15 @@ def test_ten_thousand_abandoned_passes_leak_nothing():
 
 
 @linux
-def test_the_main_job_needs_under_three_times_the_files_size(data, hub, tmp_path):
+def test_the_main_job_allocates_a_flat_small_multiple_of_the_file(data, hub, tmp_path):
     path = tmp_path / "ewt.conllu"
     path.write_bytes(b"".join(p.read_bytes() for p in sorted(data.glob("ud/en_ewt*"))))
     code = """
         import sys, batchloom as bl
         def peak():
-            return 1024 * next(int(l.split()[1]) for l in open("/proc/self/status") if "VmHWM" in l)
+            # How much of the library's code the kernel maps depends on its page cache.
+            kb = {l.split(":")[0]: l.split()[1] for l in open("/proc/self/status") if "kB" in l}
+            return 1024 * (int(kb["VmHWM"]) - int(kb["RssFile"]))
         bare = peak()
         tokenizer, corpus = bl.Tokenizer.load(sys.argv[1]), bl.read(sys.argv[2])
         labels = bl.Labels.fit(corpus, upos="upos", feats="feats", deprel="deprel")
@@ -148,7 +150,7 @@ def test_the_main_job_needs_under_three_times_the_files_size(data, hub, tmp_path
             print(peak() - bare)
     """
     early, late = map(int, run_python(code, hub("google-bert/bert-base-cased"), path).split())
-    assert late < 3 * path.stat().st_size
+    assert late < 2.6 * path.stat().st_size
     assert late < 1.1 * early
 
 

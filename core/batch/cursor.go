@@ -14,7 +14,7 @@ import (
 
 // A cursor works this far ahead: enough to hide a slow batch, and little enough to stay in cache.
 const (
-	aheadBytes   = 512 << 10
+	aheadBytes   = 384 << 10
 	aheadBatches = 256
 )
 

@@ -60,7 +60,6 @@ func (f Form) joins() uint8 { return 16 << (f & NFKC) }
 
 // An edition is the tables of one version of Unicode, arranged for look-up.
 type edition struct {
-	once       sync.Once
 	properties [0x30000]properties // no later code point is affected
 	composites map[uint64]rune
 	notable    [NFKC + 1]struct {
@@ -69,15 +68,22 @@ type edition struct {
 	}
 }
 
-var latest, ninth edition
+// The editions are on the heap, since the collector scans all of a global that holds a pointer.
+var latest, ninth = lazyEdition(false), lazyEdition(true)
+
+func lazyEdition(old bool) func() *edition {
+	return sync.OnceValue(func() *edition {
+		e := new(edition)
+		e.build(old)
+		return e
+	})
+}
 
 func (f Form) edition() *edition {
-	e := &latest
 	if f&unicode9 != 0 {
-		e = &ninth
+		return ninth()
 	}
-	e.once.Do(func() { e.build(f&unicode9 != 0) })
-	return e
+	return latest()
 }
 
 func (e *edition) lookup(r rune) properties {

@@ -89,16 +89,20 @@ class Labels(Shown, Mapping[str, LabelSet]):
         spec: Spec | None = None,
         classes: Classes | None = None,
         /,
-        **named: tuple[Spec, Classes],
+        **named: Classes | tuple[Spec, Classes],
     ) -> Labels:
         """Use a model's existing numbering: a list of classes, or its `id2label` or `label2id`.
 
-        For several sets, pass `name=(spec, classes)`.
+        For several sets, pass `field=classes` or `name=(spec, classes)`.
 
         >>> bl.Labels.from_classes("upos", {0: "VERB", 1: "NOUN"}).label2id
         {'VERB': 0, 'NOUN': 1}
+        >>> list(bl.Labels.from_classes(upos=["X", "ADJ"], relation=("deprel", ["root"])))
+        ['upos', 'relation']
         """
-        pairs: list[tuple[str, tuple[Spec, Classes]]] = list(named.items())
+        pairs: list[tuple[str, Any]] = [
+            (name, given if _is_pair(given) else (name, given)) for name, given in named.items()
+        ]
         if spec is not None and classes is not None:
             pairs.insert(0, (_DEFAULT_NAME, (spec, classes)))
         elif spec is not None or classes is not None:
@@ -164,6 +168,11 @@ def _describe(spec: Spec) -> dict[str, Any]:
     if not isinstance(spec, Encoder):
         raise TypeError(f"a label spec is a field's name or one of bl.encoders, not {spec!r}")
     return spec._spec()
+
+
+def _is_pair(given: object) -> bool:
+    """Whether this is a spec with its classes, and not just two classes."""
+    return isinstance(given, tuple) and len(given) == 2 and not isinstance(given[1], str | int)
 
 
 def _in_order(classes: Classes) -> list[str]:
