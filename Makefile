@@ -26,6 +26,7 @@ bench: install
 	@echo "| Job | batchloom, ms | Rival | ms | Ratio | Target |"
 	@echo "|---|--:|---|--:|--:|---|"
 	@for script in $$(grep -l '^from harness import.*main' bench/*.py); do $(BIN)/python $$script $(ONLY) || exit; done
+	test -n "$(ONLY)" || $(BIN)/python bench/scale.py
 
 # Runs the tests that share memory with C against a build that checks every pointer it stores.
 cgocheck: tools

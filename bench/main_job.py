@@ -119,7 +119,61 @@ def theirs(mode):
     return set_up
 
 
-def ten_lines():
+def by_hand(tokenizer_json, path):
+    """The fastest pipeline found among existing parts. Polars parses, each distinct word is
+    tokenized once, and NumPy pads. It has three label sets, and validates nothing."""
+    import polars as pl
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(tokenizer_json)
+    first, last, unknown = map(tokenizer.token_to_id, ["[CLS]", "[SEP]", "[UNK]"])
+    wanted = {"id": 0, "form": 1, **CELLS}
+
+    def work():
+        names = [{k: name for name, k in wanted.items()}.get(k, f"_{k}") for k in range(10)]
+        options = {"has_header": False, "comment_prefix": "#", "quote_char": None}
+        words = (
+            pl.scan_csv(path, separator="\t", schema=dict.fromkeys(names, pl.String), **options)
+            .select(pl.col("id").cast(pl.Int32, strict=False), *list(wanted)[1:])
+            .drop_nulls("id")
+            .collect()
+        )
+        distinct, codes = {}, {}
+        for name in list(wanted)[1:]:
+            distinct[name] = words[name].unique()
+            codes[name] = words[name].cast(pl.Enum(distinct[name])).to_physical().to_numpy()
+        encoded = tokenizer.encode_batch_fast(distinct["form"].to_list(), add_special_tokens=False)
+        pieces = pl.Series([e.ids or [unknown] for e in encoded]).gather(codes["form"])
+
+        # One long row for each key: every sentence in its frame, and then a cell of padding.
+        sizes = pieces.list.len().to_numpy().astype(np.int64)
+        sentence = (words["id"] == 1).cum_sum().to_numpy().astype(np.int64) - 1
+        lengths = np.bincount(sentence, sizes).astype(np.int64) + 2
+        ends = lengths.cumsum()
+        ids = np.zeros(ends[-1] + 1, np.int64)
+        ids[np.arange(sizes.sum()) + (2 * sentence + 1).repeat(sizes)] = pieces.explode().to_numpy()
+        ids[ends - lengths], ids[ends - 1] = first, last
+        keys = {"input_ids": ids}
+        for name in CELLS:
+            keys[name] = np.full(len(ids), IGNORE)
+            keys[name][sizes.cumsum() - sizes + 2 * sentence + 1] = codes[name]
+
+        def batches():
+            order = np.random.default_rng(0).permutation(len(lengths))[:, None]
+            for start in range(0, len(order), BATCH_SIZE):
+                rows = order[start : start + BATCH_SIZE]
+                places = np.arange(lengths[rows].max())
+                mask = places < lengths[rows]
+                cells = np.where(mask, ends[rows] - lengths[rows] + places, -1)
+                batch = {key: values[cells] for key, values in keys.items()}
+                yield {**batch, "attention_mask": mask.astype(np.int64)}
+
+        return drain(distinct["upos"].to_list(), batches)
+
+    return work
+
+
+def one_sentence():
     text = treebanks("en_ewt").read_bytes()
     return scratch_file("one-sentence.conllu", lambda: text[: text.index(b"\n\n") + 2])
 
@@ -128,6 +182,9 @@ if __name__ == "__main__":
     bert = hf_hub_download("google-bert/bert-base-cased", "tokenizer.json")
     ewt = bert, treebanks("en_ewt")
 
+    mbert = hf_hub_download("google-bert/bert-base-multilingual-cased", "tokenizer.json")
+    fastest = {"batchloom": ours("Loader"), "Polars by hand": by_hand}
+
     def job(name, interface, mode, args=ewt, target=None):
         return Job(
             name, {"batchloom": ours(interface), "datasets": theirs(mode)}, digest, args, target
@@ -135,10 +192,12 @@ if __name__ == "__main__":
 
     main(
         [
+            Job("Main job, English", fastest, digest, ewt, target=12),
+            Job("Main job, 10 languages", fastest, digest, (mbert, treebanks("")), target=12),
+            Job("Main job, one sentence", fastest, digest, (bert, one_sentence())),
             job("Main job, Loader", "Loader", "memory"),
             job("Main job, as_torch() in a DataLoader", "DataLoader", "memory"),
             job("Main job, map-style DataLoader", "map-style DataLoader", "memory"),
-            job("Main job, one sentence", "Loader", "memory", (bert, ten_lines())),
             job("Streamed epoch", "stream", "stream", target=30),
             job("Open a saved dataset and run an epoch", "saved", "saved", target=30),
         ]
