@@ -17,6 +17,7 @@ func init() {
 	slow("dataset.save", saveDataset)
 	slow("dataset.load", loadDataset)
 	slow("dataset.reopen", func(c *call, saved dataset.Saved) (any, error) {
+		mapsFiles.Store(true)
 		reopened, err := dataset.Reopen(c, saved)
 		return c.keep(reopened), err
 	})
@@ -70,6 +71,7 @@ func saveDataset(c *call, a struct {
 }
 
 func loadDataset(c *call, a struct{ Folder string }) (any, error) {
+	mapsFiles.Store(true)
 	loaded, err := dataset.Load(c, a.Folder)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ func main() {}
 
 //export bl_call
 func bl_call(operation, arguments *C.char) *C.char {
+	guardMappedFiles()
 	var text []byte
 	err := work.Guard(func() (err error) {
 		text, err = json.Marshal(dispatch(C.GoString(operation), []byte(C.GoString(arguments))))

@@ -66,8 +66,16 @@ def test_stale_and_mistaken_handles_are_errors(sample):
     for handle in stale, sample.labels._handle:
         with pytest.raises(ValueError, match="stale"):
             _native.call("corpus.column", corpus=handle, name="form")
-    with pytest.raises(bl.Error, match="internal error"):
-        _native.call("dataset.lengths", dataset=None)
+
+
+def test_a_panic_does_not_cross_into_python():
+    code = """
+        try:
+            bl._native.call("dataset.lengths", dataset=None)
+        except bl.Error as error:
+            print(str(error).partition(":")[0])
+    """
+    assert run(code) == "internal error\n"
 
 
 @linux
