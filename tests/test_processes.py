@@ -105,6 +105,7 @@ def test_forks_work_while_other_threads_are_in_the_library():
 @linux
 def test_ctrl_c_ends_a_call_that_would_never_return(tmp_path):
     code = """
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         os.mkfifo(sys.argv[1])
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
