@@ -120,7 +120,7 @@ def theirs(mode):
 
 
 def by_hand(tokenizer_json, path):
-    """The fastest pipeline found among existing parts. Polars parses, each distinct word is
+    """A pipeline built for speed from existing parts. Polars parses, each distinct word is
     tokenized once, and NumPy pads. It has three label sets, and validates nothing."""
     import polars as pl
     from tokenizers import Tokenizer
@@ -183,7 +183,7 @@ if __name__ == "__main__":
     ewt = bert, treebanks("en_ewt")
 
     mbert = hf_hub_download("google-bert/bert-base-multilingual-cased", "tokenizer.json")
-    fastest = {"batchloom": ours("Loader"), "Polars by hand": by_hand}
+    quick = {"batchloom": ours("Loader"), "Polars by hand": by_hand}
 
     def job(name, interface, mode, args=ewt, target=None):
         return Job(
@@ -192,9 +192,9 @@ if __name__ == "__main__":
 
     main(
         [
-            Job("Main job, English", fastest, digest, ewt, target=12),
-            Job("Main job, 10 languages", fastest, digest, (mbert, treebanks("")), target=12),
-            Job("Main job, one sentence", fastest, digest, (bert, one_sentence())),
+            Job("Main job, English", quick, digest, ewt),
+            Job("Main job, 10 languages", quick, digest, (mbert, treebanks(""))),
+            Job("Main job, one sentence", quick, digest, (bert, one_sentence())),
             job("Main job, Loader", "Loader", "memory"),
             job("Main job, as_torch() in a DataLoader", "DataLoader", "memory"),
             job("Main job, map-style DataLoader", "map-style DataLoader", "memory"),

@@ -72,7 +72,7 @@ func (c *Cursor) deliver(ctx context.Context, b *Batch) bool {
 func (c *Cursor) isFull() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.bytes >= aheadBytes && len(c.queue) >= 2 || len(c.queue) >= aheadBatches
+	return c.bytes >= aheadBytes || len(c.queue) >= aheadBatches
 }
 
 func signal(to chan<- struct{}) {
