@@ -85,7 +85,7 @@ func (c *Corpus) chooseInputs(ctx context.Context, o *Options) error {
 	switch {
 	case name == "" && len(fields) == 0 && c.examples == 0 && c.records != nil:
 		name = textNames[0]
-	case name == "" && len(fields) == 1 && !c.Format().isDelimited():
+	case name == "" && len(fields) == 1 && fields[0] != "" && !c.Format().isDelimited():
 		name = fields[0]
 	case name == "" || isOneOf(name, "sentence") && firstOf(fields, "question") != "":
 		return c.whole().Errorf("cannot tell which field to tokenize among %s; name it with text= (two names for pairs), or with words= if it holds lists of words%s",
