@@ -75,8 +75,8 @@ func (l *StreamLoader) Start(at Position, share Share, skip int) (*Cursor, error
 				return err
 			}
 			rows := l.order.newEpoch(mix(uint64(at.Epoch))^uint64(w.Row), w.rows, w.widths)
+			batches := w.order.deal(rows, 0, share.Ranks)
 			for ; step < w.Step+w.steps; step += share.Stride {
-				batches := w.deal(rows, share.Ranks)
 				index := rows.index(nil, batches[(step-w.Step)*share.Ranks+share.Rank], w.Row)
 				b, err := w.Collate(ctx, index, at.Epoch)
 				if err != nil || !deliver(b) {
@@ -97,14 +97,6 @@ type loadedWindow struct {
 	order       Order
 	rows, steps int
 	widths      []int32
-	batches     []span
-}
-
-func (w *loadedWindow) deal(rows *epoch, ranks int) []span {
-	if w.batches == nil {
-		w.batches = w.order.deal(rows, 0, ranks)
-	}
-	return w.batches
 }
 
 // read yields the windows from one on.

@@ -194,7 +194,7 @@ func (b *builder) overflow(example, pieces, words int) (Overflow, error) {
 		size = fmt.Sprintf("the example has %d words, more than max_words=%d", words, b.words)
 	}
 	where, choice := b.Corpus.Locate(example), b.Options.Overflow
-	linked := slices.Contains(b.layouts, label.Word)
+	linked := slices.Contains(b.layouts, label.Word) // heads, which point at other words
 	whole := slices.Contains(b.layouts, label.Example) || slices.Contains(b.layouts, label.Number)
 	switch {
 	case choice == Skip:

@@ -29,9 +29,6 @@ type Target struct {
 	// called concurrently.
 	Place func(example int, offsets, ids []int32) ([]fault.Note, error)
 
-	// Linked labels point at other words, so an example can be neither split nor cut.
-	Linked bool
-
 	Notes []fault.Note
 }
 

@@ -46,8 +46,8 @@ func (j *job) encodeHeads() ([]Target, error) {
 		}
 	}
 	return []Target{
-		{Key: Key{j.Name, Word}, Values: heads, Linked: true},
-		{Key: Key{j.RelationsName(), Word}, Values: targets[0].Values, Linked: true},
+		{Key: Key{j.Name, Word}, Values: heads},
+		{Key: Key{j.RelationsName(), Word}, Values: targets[0].Values},
 	}, nil
 }
 
