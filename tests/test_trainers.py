@@ -1,5 +1,6 @@
 """The recipes in examples/, on one rank and on two, resumed from every checkpoint."""
 
+import functools
 import runpy
 import sys
 from pathlib import Path
@@ -220,6 +221,32 @@ def test_recipe(recipe, ranks, on_ranks, sample, dev, tmp_path):
     for rank in runs:
         np.testing.assert_equal(rank.weights, runs[0].weights)
         assert rank.score == pytest.approx(score_alone(rank.weights, dev))
+
+
+def rows_through_accelerate(dataset, dispatch, **ranks):
+    from accelerate import Accelerator, DataLoaderConfiguration
+    from torch.utils.data import DataLoader
+
+    config = DataLoaderConfiguration(dispatch_batches=dispatch)
+    loader = bl.Loader(dataset, 4, pad_to=32, extras=["index"], **ranks)
+    options = {"batch_size": 1} if dispatch is False else {"batch_size": None}
+    batches = DataLoader(loader.as_torch(), **options)
+    try:
+        prepared = Accelerator(cpu=True, dataloader_config=config).prepare(batches)
+        return [row for batch in prepared for row in batch["index"].flatten().tolist()]
+    except bl.Error as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("dispatch", [None, False])
+def test_accelerate_cannot_shard_twice(on_ranks, sample, dispatch):
+    everything = list(range(len(sample)))
+    for refusal in on_ranks(rows_through_accelerate, sample, dispatch):
+        assert "leave the DataLoader out of accelerator.prepare" in refusal
+    unsharded = functools.partial(rows_through_accelerate, rank=0, world_size=1)
+    first, second = on_ranks(unsharded, sample, dispatch)
+    assert sorted(first + second) == everything
+    assert rows_through_accelerate(sample, dispatch) == everything
 
 
 def test_the_ner_example_learns_its_training_file(sample, tmp_path, monkeypatch, capsys):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
 from ._schedule import Worker
+from .errors import Error
 from .iterator import LoaderIterator
 
 if TYPE_CHECKING:
@@ -28,8 +30,25 @@ class TorchLoader(IterableDataset[Any]):
         return len(self.loader)
 
     def set_epoch(self, epoch: int) -> None:
+        # Accelerate's wrappers call this on every rank before a pass, and show in no other way.
+        caller = sys._getframe(1).f_locals.get("self")
+        if _ranks_served(caller) > 1 and self.loader._ranks.resolve()[1] > 1:
+            raise Error(
+                "Accelerate would shard batches that the Loader has sharded already, and lose "
+                "rows; leave the DataLoader out of accelerator.prepare, and iterate the Loader"
+            )
         self.loader.set_epoch(epoch)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.loader._schedule.share()  # a copy has its own epochs, and may get its own workers
+
+
+def _ranks_served(wrapper: Any) -> int:
+    """Among how many ranks one of Accelerate's wrappers divides a dataset; 1 for anything else."""
+    accelerate = sys.modules.get("accelerate.data_loader")
+    if accelerate and isinstance(wrapper, accelerate.DataLoaderDispatcher):
+        return int(wrapper.state.num_processes)
+    if accelerate and isinstance(wrapper, accelerate.IterableDatasetShard):
+        return int(wrapper.num_processes)
+    return 1
