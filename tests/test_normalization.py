@@ -100,7 +100,7 @@ def test_invalid_bytes_are_refused_with_their_position():
 def test_bad_arguments():
     with pytest.raises(ValueError, match="use NFC, NFD, NFKC or NFKD"):
         bl.normalize("a", "NFX")
-    for text in b"a", None, ["a", None], pa.array([1]):
+    for text in b"a", None, ["a", None], pa.array([1]), {"a": ["b"]}, pa.table({"a": ["b"]}):
         with pytest.raises(TypeError):
             bl.normalize(text, "NFC")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ._builtin import Builtin
@@ -44,6 +44,9 @@ class Rewriter:
             raise _refuse(text, row)
         if row is not None:
             raise TypeError(f"item {row - 1} is {type(text).__name__}, not str")
+        # A table or a dict would give the names of its columns.
+        if isinstance(text, Mapping) or hasattr(text, "columns"):
+            raise TypeError(f"expected a str or a column, not a whole {type(text).__name__}")
         if type(text).__module__.startswith("pyarrow") or hasattr(text, "__arrow_c_array__"):
             return self._rewrite_arrow(text)
         if isinstance(text, bytes | bytearray) or not isinstance(text, Iterable):
