@@ -17,6 +17,9 @@ func init() {
 	quick("labels.new", func(c *call, a struct{ Sets []label.Set }) (any, error) {
 		return c.labels(label.New(a.Sets))
 	})
+	quick("labels.lenient", func(c *call, a struct{ Labels ref[*label.Labels] }) (any, error) {
+		return c.labels(a.Labels.value.Lenient())
+	})
 	slow("labels.load", func(c *call, a struct{ Path string }) (any, error) {
 		return c.labels(label.Load(a.Path))
 	})

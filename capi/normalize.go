@@ -20,8 +20,15 @@ func init() {
 	slow("normalize.texts", rewriteTexts)
 	slow("charsmap.named", namedCharsMap)
 	slow("charsmap.compile", compileCharsMap)
-	slow("charsmap.parse", parseCharsMap)
-	slow("charsmap.load", loadCharsMap)
+	slow("charsmap.parse", func(c *call, a struct{ Blob span[byte] }) (any, error) {
+		return c.keepCharsMap(normalize.ParseCharsMap(a.Blob))
+	})
+	slow("charsmap.load", func(c *call, a struct{ Path string }) (any, error) {
+		return c.keepCompiled(normalize.LoadRules(a.Path))
+	})
+	slow("charsmap.load_compiled", func(c *call, a struct{ Path string }) (any, error) {
+		return c.keepCharsMap(normalize.LoadCharsMap(a.Path))
+	})
 	quick("charsmap.size", func(_ *call, a charsMapArgument) (any, error) { return a.Map.value.Len(), nil })
 	quick("charsmap.bytes", charsMapBytes)
 	slow("charsmap.rules", func(_ *call, a charsMapArgument) (any, error) { return a.Map.value.Rules(), nil })
@@ -91,7 +98,10 @@ func (c *call) keepCompiled(rules normalize.Rules, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := rules.Compile()
+	return c.keepCharsMap(rules.Compile())
+}
+
+func (c *call) keepCharsMap(m *normalize.CharsMap, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -108,18 +118,6 @@ func compileCharsMap(c *call, a struct{ Sources, Targets span[string] }) (any, e
 		rules[source] = a.Targets[i]
 	}
 	return c.keepCompiled(rules, nil)
-}
-
-func parseCharsMap(c *call, a struct{ Blob span[byte] }) (any, error) {
-	m, err := normalize.ParseCharsMap(a.Blob)
-	if err != nil {
-		return nil, err
-	}
-	return c.keep(m), nil
-}
-
-func loadCharsMap(c *call, a struct{ Path string }) (any, error) {
-	return c.keepCompiled(normalize.LoadRules(a.Path))
 }
 
 func charsMapBytes(c *call, a charsMapArgument) (any, error) {

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/dataset"
-	"github.com/batchloom/batchloom/core/label"
 	"github.com/batchloom/batchloom/core/summary"
 )
 
@@ -23,8 +22,5 @@ func init() {
 	},
 	) (any, error) {
 		return summary.OfExample(c, a.Dataset.value, a.Row)
-	})
-	quick("labels.lenient", func(c *call, a struct{ Labels ref[*label.Labels] }) (any, error) {
-		return c.labels(a.Labels.value.Lenient())
 	})
 }

@@ -59,6 +59,8 @@ def test_help_loads_nothing_heavy():
         (2, ["labels", TRAIN, "-l", "Column(upos, colour=1)"], "colour"),
         (2, ["labels", TRAIN, "-l", "upos", "-l", "upos"], "two label sets"),
         (2, ["vocab", TRAIN, "--encoding", "klingon"], "no encoding"),
+        (2, ["vocab", TRAIN, "-o", ""], "the path is empty"),
+        (2, ["inspect", TRAIN, "--max-words", "3"], "name one, or `-t bytes`"),
         (2, ["charsmap", "apply", "nfkz"], "neither a file"),
         (1, ["labels", TRAIN, "-l", "pos"], 'no field "pos"'),
         (1, ["charsmap", "decompile", TRAIN], "train.conllu: "),

@@ -6,6 +6,7 @@ import random
 import re
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from cli_support import DEV, TOKENIZER, TRAIN, printed, refusal, run
 from helpers import BERT, as_lists, conllu
@@ -238,6 +239,60 @@ def test_score_leaves_out_what_is_not_annotated(write):
     path = write(conllu("1|a|X|0", ""))
     scored = re.findall(r"(?m)^  (\w+) +accuracy +1.0000", printed("score", path, path))
     assert scored == ["upos", "feats", "heads"]  # _ in FEATS is a value
+
+
+def scores(*arguments):
+    return json.loads(printed("score", *arguments, "--per-class", "--json"))
+
+
+def test_score_matches_spans_that_share_a_start(write):
+    def spans(name, *listed):
+        return write(json.dumps({"text": "Bank of Oslo", "spans": listed}), name)
+
+    gold = spans("g.jsonl", (0, 4, "A"), (0, 12, "A"), (0, 12, "B"), (8, 12, "B"))
+    found = scores(gold, spans("p.jsonl", (0, 12, "B"), (0, 7, "A"), (0, 12, "A"), (0, 4, "A")))
+    assert (found["spans"]["precision"], found["spans"]["recall"]) == (0.75, 0.75)
+
+
+def test_score_takes_no_gold_column_of_a_table_for_a_prediction(tmp_path):
+    corpus, gold = bl.read(TRAIN), tmp_path / "gold.parquet"
+    fields = ["form", "lemma", "upos", "xpos", "feats", "head", "deprel"]
+    pyarrow.parquet.write_table(pyarrow.table({f: corpus.column(f) for f in fields}), gold)
+    labels = bl.Labels.fit(gold, upos="upos", heads=bl.encoders.Heads())
+    dataset = bl.Dataset(gold, bl.Tokenizer.bytes(), labels, max_words=7, overflow="skip")
+    batch = bl.Loader(dataset, 16).peek()
+    predictions = bl.Predictions.from_output(dataset, {**batch, "heads": batch["heads"] // 2})
+    predictions.write(tmp_path / "out.parquet")
+    assert predictions.score()["heads"]["uas"] < 0.5
+    assert scores(gold, tmp_path / "out.parquet") == predictions.score(per_class=True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "text"),
+    [
+        (bl.encoders.Number("y"), "Number(y)"),
+        (bl.encoders.Column("y"), "y"),
+        (bl.encoders.Column("y", mapping={1: 0, 2: 1, 3: 2}), "Column(y, mapping={1:0, 2:1, 3:2})"),
+    ],
+)
+def test_score_reads_back_renamed_and_skipped_examples(write, tmp_path, spec, text):
+    gold = write("text,y\na,1\nlong,1\nb,2\nc,3\n", "gold.csv")
+    labels = bl.Labels.fit(gold, y=spec)
+    dataset = bl.Dataset(gold, bl.Tokenizer.bytes(), labels, max_length=2, overflow="skip")
+    predictions = bl.Predictions.from_output(dataset, [0, 1, 2])
+    predictions.write(tmp_path / "out.csv")
+    assert scores(gold, tmp_path / "out.csv", "-l", text) == predictions.score(per_class=True)
+
+
+def test_tokenize_does_not_take_a_later_treebank_for_lines(write):
+    arguments = "tokenize", write("a b\n", "a.txt"), DEV, "-t", "bytes"
+    assert "read each kind by itself" in refusal(*arguments, code=1)
+
+
+@pytest.mark.parametrize("name", ["map.bin.gz", "rules.tsv.gz"])
+def test_charsmap_reads_what_it_compressed(write, tmp_path, name):
+    run("charsmap", "build", "identity", "--fold-case", "-o", tmp_path / name)
+    assert printed("charsmap", "apply", tmp_path / name, write("AΣ\n", "a.txt")) == "aσ\n"
 
 
 def test_vocab_counts_as_the_api_does(tmp_path):

@@ -52,6 +52,13 @@ def test_a_feature_has_a_default_that_is_never_written(tmp_path):
     assert bl.read(tmp_path / "out.conllu").column("feats") == [written]
 
 
+def test_a_key_in_another_case_is_not_fitted_as_absent():
+    corpus = words(["a b"], feats=["Case=Nom _"])
+    with pytest.raises(bl.DataError, match='no key "case", but there is "Case"'):
+        bl.Labels.fit(corpus, Feature("case"))
+    assert bl.Labels.fit(corpus, Feature("Mood")).classes == ["_"]
+
+
 def test_a_key_without_a_value_is_refused():
     with pytest.raises(bl.DataError, match=r'row 2: .*"Gloss" has no value'):
         bl.Labels.fit(words(["a", "b"], misc=["Other", "Gloss"]), Feature("Gloss", "misc"))
@@ -79,7 +86,16 @@ def test_labels_and_numbers_for_a_sentence_come_from_comments(tmp_path):
     assert (tmp_path / "out.conllu").read_text() == expected
 
 
-@pytest.mark.parametrize("value", ["many", "nan", "1e99", "3,5"])
+def test_predicted_numbers_are_finite_floats():
+    corpus = bl.Corpus.from_texts(["a", "b"]).with_column("n", [1, 2])
+    dataset = bl.Dataset(corpus, BYTES, bl.Labels.fit(corpus, n=Number("n")))
+    assert repr(bl.Predictions.from_output(dataset, [1, 2])[1]) == "{'n': 2.0}"
+    for diverged in -np.inf, 1e300:
+        with pytest.raises(bl.DataError, match=r"row 2: .* an infinite number"):
+            bl.Predictions.from_output(dataset, [1, diverged])
+
+
+@pytest.mark.parametrize("value", ["_", "many", "nan", "1e99", "3,5"])
 def test_a_number_must_be_finite(value):
     corpus = bl.Corpus.from_texts(["a", "b"]).with_column("n", ["1", value])
     with pytest.raises(bl.DataError, match=r"row 2: .* not a finite number"):

@@ -334,6 +334,8 @@ def test_gold_values_never_pose_as_predictions(tmp_path):
     predictions = bl.Predictions.from_output(dataset, {"pos": whole(dataset)["pos"]})
     with pytest.raises(ValueError, match='nothing was added for "rel"'):
         predictions.write(tmp_path / "out.conllu")
+    with pytest.raises(ValueError, match="names no label set"):
+        predictions.write(tmp_path / "out.conllu", only=[])
     predictions.write(tmp_path / "out.conllu", only="pos")
     assert (tmp_path / "out.conllu").read_bytes() == TRAIN.read_bytes()
 

@@ -53,7 +53,7 @@ func (v *Values) renamed(rename func(string) string, blank string) *Values {
 	return &Values{v.PerWord, names, v.Codes}
 }
 
-// Entities holds each example's spans, by rising start: of words, or of code points in raw text.
+// Entities holds each example's spans, by rising start and end: of words, or of code points in raw text.
 type Entities struct {
 	Types  []string
 	Spans  []tagging.Span

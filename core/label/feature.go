@@ -23,16 +23,21 @@ func (featureCodec) classify(j *job) (*Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	bare := false
+	bare, found, alike := false, false, ""
 	values := cells.renamed(func(cell string) string {
 		for pair := range strings.SplitSeq(cell, "|") {
 			if key, value, ok := strings.Cut(pair, "="); key == j.Spec.Key {
-				bare = bare || !ok
+				bare, found = bare || !ok, true
 				return j.Spec.rename(value)
+			} else if strings.EqualFold(key, j.Spec.Key) {
+				alike = key
 			}
 		}
 		return j.Spec.absent()
 	}, Blank)
+	if fitting := j.Classes == nil; fitting && !found && alike != "" {
+		return nil, j.errorf("finds no key %s, but there is %s; spell it as the corpus does", fault.Quote(j.Spec.Key), fault.Quote(alike))
+	}
 	if bare {
 		word := slices.IndexFunc(cells.Codes, func(code uint32) bool {
 			return slices.Contains(strings.Split(cells.Names[code], "|"), j.Spec.Key)

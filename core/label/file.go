@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"os"
 
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/internal/safefile"
+	"github.com/batchloom/batchloom/core/internal/smallfile"
 )
 
 const (
@@ -36,17 +35,17 @@ func (l *Labels) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	return safefile.WriteBytes(path, data)
+	return smallfile.Write(path, data)
 }
 
 // Load reads labels that Save wrote.
 func Load(path string) (*Labels, error) {
-	data, err := os.ReadFile(path)
+	data, err := smallfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
 	l := new(Labels)
-	return l, l.parse(data, path)
+	return l, l.parse([]byte(data), path)
 }
 
 func (l *Labels) parse(data []byte, path string) error {

@@ -19,7 +19,10 @@ func (c numberCodec) classify(j *job) (*Values, error) {
 	return &Values{}, err
 }
 
-func (numberCodec) read(j *job) (*Annotation, error) {
+func (numberCodec) read(j *job) (*Annotation, error) { return j.readNumbers(false) }
+
+// readNumbers refuses what is no finite number. If they are optional, _ is NaN.
+func (j *job) readNumbers(optional bool) (*Annotation, error) {
 	values, err := j.field(j.Spec.Field)
 	if err != nil {
 		return nil, err
@@ -30,7 +33,9 @@ func (numberCodec) read(j *job) (*Annotation, error) {
 	names, numbers := values.Shown(), make([]float32, len(values.Codes))
 	for i, code := range values.Codes {
 		number, err := strconv.ParseFloat(strings.TrimSpace(names[code]), 32)
-		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		if optional && names[code] == "_" {
+			number = math.NaN()
+		} else if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 			return nil, j.corpus.Locate(i).Errorf("%s in %s is not a finite number; write one such as 3.5",
 				fault.Quote(names[code]), fault.Quote(j.Spec.Field))
 		}

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/smallfile"
 )
 
 // A blob is the size of a trie in bytes, the trie, and the pool of targets.
@@ -39,6 +40,19 @@ const (
 
 // An extent measures the rules below a node.
 type extent struct{ rules, bytes, depth int }
+
+// LoadCharsMap reads a file of compiled rules.
+func LoadCharsMap(path string) (*CharsMap, error) {
+	blob, err := smallfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	m, err := ParseCharsMap([]byte(blob))
+	if err != nil {
+		return nil, fault.Position{Path: path}.Errorf("%v", err)
+	}
+	return m, nil
+}
 
 // ParseCharsMap reads compiled rules. It checks all that a look-up can reach.
 func ParseCharsMap(blob []byte) (*CharsMap, error) {

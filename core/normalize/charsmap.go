@@ -88,6 +88,16 @@ func (m *CharsMap) AppendAligned(dst []byte, from []int32, src []byte) ([]byte, 
 	return out.text, out.from
 }
 
+// Span returns the length of a prefix of src in which no rule begins. It is all
+// of src if no character there is a source, or the later part of one.
+func (m *CharsMap) Span(src []byte) int {
+	previous, next := m.skip(src, 0)
+	if next == len(src) {
+		return next
+	}
+	return previous
+}
+
 func (m *CharsMap) rewrite(out *output, src []byte) {
 	written := 0
 	for at := 0; at < len(src); {

@@ -2,7 +2,6 @@ package predict
 
 import (
 	"context"
-	"slices"
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
@@ -16,18 +15,9 @@ func Compare(ctx context.Context, labels *label.Labels, gold, predicted *corpus.
 	if err := checkSameInput(ctx, gold, predicted); err != nil {
 		return nil, err
 	}
-	guessed := label.Labels{Sets: slices.Clone(labels.Sets)}
-	for k := range guessed.Sets {
-		spec := &guessed.Sets[k].Spec
-		if beside := "predicted_" + spec.Field; predicted.Has(beside) {
-			spec.Field = beside
-		} else if !predicted.Has(spec.Field) {
-			return nil, startOf(predicted).Errorf("there is no field %s to score; give the file with the predictions second", fault.Quote(spec.Field))
-		}
-	}
 	r := &Result{gold, labels, make([]*label.Annotation, len(labels.Sets))}
 	err := work.Each(ctx, len(labels.Sets), func(_, k int) (err error) {
-		r.annotations[k], err = guessed.Gold(ctx, predicted, k)
+		r.annotations[k], err = labels.Predicted(ctx, predicted, k)
 		return err
 	})
 	if err != nil {

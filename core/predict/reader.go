@@ -176,6 +176,9 @@ func (r *rowReader[T]) readRow(i int, values []T) (cause string) {
 		if !ok {
 			return notANumber
 		}
+		if r.form == numbers && math.Abs(float64(best[0])) > math.MaxFloat32 {
+			return "an infinite number for this example; check that the model has not diverged"
+		}
 		for rank := 0; r.Scored && rank < r.Depth; rank++ {
 			r.scores[(first+k)*r.Depth+rank] = float32(best[rank])
 		}

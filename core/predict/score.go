@@ -207,8 +207,11 @@ func (s *Score) scoreSpans(annotated *label.Annotation, predicted *label.Entitie
 			}
 			class := classes[span.Type]
 			c.predicted[class]++
-			for ; len(rest) > 0 && rest[0].Start <= span.Start; rest = rest[1:] {
-				if rest[0].Start == span.Start && rest[0].End == span.End && goldClasses[rest[0].Type] == class {
+			for len(rest) > 0 && (rest[0].Start < span.Start || rest[0].Start == span.Start && rest[0].End < span.End) {
+				rest = rest[1:]
+			}
+			for i := 0; i < len(rest) && rest[i].Start == span.Start && rest[i].End == span.End; i++ {
+				if goldClasses[rest[i].Type] == class {
 					c.correct[class]++
 				}
 			}

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import sys
+from types import ModuleType
 
 from ._arguments import integer
 from ._schedule import is_spawning
 from .errors import Error
 
 
-def _distributed() -> tuple[int, int] | None:
+def started_distributed() -> ModuleType | None:
+    """`torch.distributed`, if it has a process group."""
     module = sys.modules.get("torch.distributed")
-    if module and module.is_available() and module.is_initialized():
-        return module.get_rank(), module.get_world_size()
-    return None
+    return module if module and module.is_available() and module.is_initialized() else None
+
+
+def _distributed() -> tuple[int, int] | None:
+    module = started_distributed()
+    return (module.get_rank(), module.get_world_size()) if module else None
 
 
 def global_rank() -> int:

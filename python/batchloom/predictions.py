@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import Handle, Lease, StrPath, call
+from ._ranks import started_distributed
 from ._sources import arrow_format
 from .batch import Batch
 from .report import Note, Scores
@@ -142,9 +143,7 @@ class Predictions:
         Every rank must call it. Only the guesses travel, where a pickle also holds the dataset.
         Without a process group it does nothing.
         """
-        from torch import distributed
-
-        if distributed.is_available() and distributed.is_initialized():
+        if distributed := started_distributed():
             shares: list[Any] = [None] * distributed.get_world_size(group)
             distributed.all_gather_object(shares, self._handle, group)
             del shares[distributed.get_rank(group)]
@@ -245,7 +244,8 @@ class Predictions:
             raise IndexError(f"there is no example {number} among {len(self)}")
         found = self._ask("example", example=number % len(self))
         spans = {name: [Span(**span) for span in listed] for name, listed in found["spans"].items()}
-        return found["values"], spans
+        # Only a Number stands alone as a number, and in JSON 2.0 has become 2.
+        return {k: float(v) if isinstance(v, int) else v for k, v in found["values"].items()}, spans
 
     def __getitem__(self, example: SupportsIndex) -> dict[str, Any]:
         """By label set, the values for an example of the corpus, as `write` would spell them."""

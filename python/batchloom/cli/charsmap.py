@@ -6,7 +6,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from .._native import call
+from .._native import Handle, call
 from .._sources import encoding_name
 from ..errors import DataError
 from ..normalization import CharsMap
@@ -84,13 +84,13 @@ def _compile(options: Namespace) -> None:
     if options.output == STANDARD and sys.stdout.isatty():
         raise UsageError("a compiled map is not text; name a file with -o, or redirect the output")
     refuse_to_overwrite(options.output, [options.file])
-    write(options.output, _edited(_load_rules(options.file), options).to_bytes())
+    write(options.output, _edited(_load(options.file, compiled=False), options).to_bytes())
 
 
 def _decompile(options: Namespace) -> None:
     """Turn a compiled map into a rule file."""
     refuse_to_overwrite(options.output, [options.file])
-    save(options.output, _edited(_load_compiled(options.file), options).save)
+    save(options.output, _edited(_load(options.file, compiled=True), options).save)
 
 
 def _apply(options: Namespace) -> None:
@@ -102,7 +102,7 @@ def _apply(options: Namespace) -> None:
         charsmap = CharsMap.named(options.map)
     elif os.path.exists(options.map):
         refuse_to_overwrite(options.output, [options.map])
-        charsmap = (_load_rules if _holds_rules(options.map) else _load_compiled)(options.map)
+        charsmap = _load(options.map, compiled=not _holds_rules(options.map))
     else:
         raise UsageError(f"{options.map} is neither a file nor one of {', '.join(_NAMES)}")
     call(
@@ -115,23 +115,16 @@ def _apply(options: Namespace) -> None:
 
 
 def _holds_rules(path: str) -> bool:
-    return path.lower().removesuffix(".gz").endswith((".tsv", ".txt"))
+    return path.lower().removesuffix(".gz").removesuffix(".zst").endswith((".tsv", ".txt"))
 
 
-def _load_rules(path: str) -> CharsMap:
+def _load(path: str, *, compiled: bool) -> CharsMap:
     if path != STANDARD:
-        return CharsMap.load(path)
+        operation = "charsmap.load_compiled" if compiled else "charsmap.load"
+        return CharsMap(Handle(call(operation, path=path)))
     with scratch_file("stdin") as copy:
         write(copy, sys.stdin.buffer.read())
         try:
-            return CharsMap.load(copy)
+            return _load(copy, compiled=compiled)
         except DataError as error:
             raise DataError(str(error).replace(copy, "<stdin>"), line=error.line) from None
-
-
-def _load_compiled(path: str) -> CharsMap:
-    with sys.stdin.buffer if path == STANDARD else open(path, "rb") as file:
-        try:
-            return CharsMap.from_bytes(file.read())
-        except DataError as error:
-            raise DataError(f"{file.name}: {error}", file.name) from None

@@ -23,7 +23,13 @@ from .streams import STANDARD, in_flags, print_json
 # The kinds of note that would stop a training run.
 _FATAL = ("error", "malformed")
 _WENT_ON = "\nTo list every place, the check went on past the errors by skipping or replacing."
-_TREEBANK_SETS = ["upos", "xpos", "feats", "lemma=EditTree()", "Heads()"]
+_TREEBANK_SETS = {  # by field
+    "upos": "upos",
+    "xpos": "xpos",
+    "feats": "feats",
+    "lemma": "lemma=EditTree()",
+    "head": "Heads()",
+}
 _LABEL_FIELDS = ["tag", "tags", "ner", "ner_tags", "label", "labels", "spans", "entities"]
 
 
@@ -57,6 +63,8 @@ def _inspect(options: Namespace) -> int:
 
     if options.labels and not options.tokenizer:
         raise UsageError("labels are checked on a tokenizer's pieces; name one, or `-t bytes`")
+    if (options.max_words or isinstance(options.max_length, int)) and not options.tokenizer:
+        raise UsageError("limits are checked on a tokenizer's rows; name one, or `-t bytes`")
     tokenizer = shared.tokenizer_of(options) if options.tokenizer else None
     result: dict[str, Any] = {"version": 1, "corpus": None, "dataset": None}
     errors: list[DataError] = []
@@ -151,7 +159,7 @@ def _score(options: Namespace) -> None:
         raise UsageError("only one of the files can be standard input")
     gold = shared.corpus_of(options, [options.gold])
     predicted = shared.corpus_of(options, [options.predicted])
-    labels = shared.labels_of(options.labels or _usual_sets(gold), gold, named=True)
+    labels = shared.labels_of(options.labels or _usual_sets(gold, predicted), gold, named=True)
     found = call(
         "command.score", labels=labels._handle, gold=gold._handle, predicted=predicted._handle
     )
@@ -163,9 +171,14 @@ def _score(options: Namespace) -> None:
         print(scores_page(scores, None).text())
 
 
-def _usual_sets(gold: Corpus) -> list[str]:
-    if {"upos", "xpos", "feats", "lemma", "head", "deprel"} <= set(gold.fields):
-        return _TREEBANK_SETS
-    if fields := [field for field in gold.fields if field.lower() in _LABEL_FIELDS]:
-        return fields
-    raise UsageError(f"name what to score with --labels; the fields are {', '.join(gold.fields)}")
+def _usual_sets(gold: Corpus, predicted: Corpus) -> list[str]:
+    sets = {field: field for field in gold.fields if field.lower() in _LABEL_FIELDS}
+    if {*_TREEBANK_SETS, "deprel"} <= set(gold.fields):
+        sets = _TREEBANK_SETS
+    # In a table that has gained predictions, the other columns are still the gold ones.
+    if gained := [field for field in gold.fields if f"predicted_{field}" in predicted.fields]:
+        sets = {field: spec for field, spec in sets.items() if field in gained}
+    if not sets:
+        fields = ", ".join(gained or gold.fields)
+        raise UsageError(f"name what to score with --labels; the fields are {fields}")
+    return list(sets.values())

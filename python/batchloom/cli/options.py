@@ -67,6 +67,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def path(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
 def add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument(
         "inputs",
@@ -77,8 +83,14 @@ def add_inputs(parser: ArgumentParser) -> None:
 
 
 def add_output(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", default=STANDARD, metavar="FILE", help="default: standard output"
+    add = parser.add_argument
+    add(
+        "-o",
+        "--output",
+        type=path,
+        default=STANDARD,
+        metavar="FILE",
+        help="default: standard output",
     )
 
 

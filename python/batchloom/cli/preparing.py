@@ -67,7 +67,9 @@ def add_encode(commands: Commands) -> None:
     )
     shared.add_inputs(parser)
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="FOLDER", help="for Dataset.load")
+    add(
+        "-o", "--output", type=shared.path, required=True, metavar="FOLDER", help="for Dataset.load"
+    )
     shared.add_label_sets(parser)
     add("--pack", choices=["joined", "isolated"], help="fill the rows, for language models")
     add("--chars", metavar="FILE", help="add character ids, from `vocab --chars`")

@@ -112,6 +112,7 @@ def _is_lines(options: Namespace, paths: list[str]) -> bool:
         return False
     if options.format or options.unit or not os.path.isfile(paths[0]):
         return options.format in (None, "text")
-    if arrow_format(paths[0]):
+    if any(map(arrow_format, paths)):
         return False
-    return read(paths[0], stream=True, encoding=options.encoding).format in (None, "text")
+    files = (read(p, stream=True, encoding=options.encoding) for p in filter(os.path.isfile, paths))
+    return all(file.format in (None, "text") for file in files)
