@@ -19,7 +19,7 @@ require (
 )
 
 require (
-	github.com/goccy/go-json v0.10.2 // indirect
+	github.com/goccy/go-json v0.12.0 // indirect
 	github.com/klauspost/cpuid/v2 v2.2.5 // indirect
 	github.com/pierrec/lz4/v4 v4.1.18 // indirect
 	golang.org/x/mod v0.43.0 // indirect
