@@ -1,11 +1,10 @@
-"""Makes built-in functions of Python's out of C functions, for calls where ctypes is too slow."""
+"""Built-in functions on objects of the core's, for calls where ctypes is too slow."""
 
 from __future__ import annotations
 
-import ctypes
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from ._library import library
@@ -13,30 +12,18 @@ from ._native import Handle
 
 
 class Builtin:
-    """A C function for one object of the core's. It is bound when first called, in each process.
+    """A C function for one object of the core's. It is bound when first called, in each process."""
 
-    `definer` is the C function that gives its `PyMethodDef`. That takes a struct of `None` and
-    the functions of CPython's that `api` names.
-    """
-
-    def __init__(self, definer: str, api: Sequence[str], handle: Handle) -> None:
-        self._recipe = definer, api, handle
+    def __init__(self, name: str, handle: Handle) -> None:
+        self._name, self._handle = name, handle
         self.call: Callable[..., Any] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Builtin, self._recipe
+        return Builtin, (self._name, self._handle)
 
     def bind(self) -> Callable[..., Any]:
-        definer, names, handle = self._recipe
-        pointer, anything = ctypes.c_void_p, ctypes.py_object
-        functions = [ctypes.cast(ctypes.pythonapi[name], pointer) for name in names]
-        api = (pointer * (1 + len(names)))(id(None), *functions)
-        definition = library().function(definer, pointer, pointer, keep_gil=True)(api)
-        signature = ctypes.PYFUNCTYPE(anything, pointer, anything, pointer)
-        new = signature(("PyCFunction_NewEx", ctypes.pythonapi))
-        call: Callable[..., Any] = new(definition, handle.number, None)
         _bound.add(self)
-        self.call = call
+        call = self.call = library().builtin(self._name, self._handle.number)
         return call
 
 

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import os
 import sys
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
 
 from .errors import Error
 
@@ -26,6 +30,19 @@ class Library:
         self.call = self.function("bl_call", pointer, text, text)
         self.free = self.function("bl_free", None, pointer, keep_gil=True)
         self._release = self.function("bl_release", ctypes.c_int, handle, keep_gil=True)
+        self._link()
+
+    def _link(self) -> None:
+        """Give the library what capi/python.h lists."""
+        names = self.function("bl_python_names", ctypes.c_char_p)().decode().split()
+        functions = [ctypes.cast(ctypes.pythonapi[name], ctypes.c_void_p) for name in names]
+        pointers = (ctypes.c_void_p * (2 + len(names)))(id(None), id(_numpy_api()), *functions)
+        self.function("bl_python_link", None, ctypes.c_void_p)(pointers)
+
+    def builtin(self, name: str, bound_to: object) -> Callable[..., Any]:
+        """One of the built-in functions that the C files define."""
+        define = self.function(f"bl_python_{name}", *[ctypes.py_object] * 2, keep_gil=True)
+        return cast("Callable[..., Any]", define(bound_to))
 
     def function(self, name: str, result: Any, *arguments: Any, keep_gil: bool = False) -> Any:
         """A function of the C interface. Keep the GIL only for what returns at once."""
@@ -41,6 +58,11 @@ class Library:
         """Give up a handle. In a forked child the runtime is dead and must not be called."""
         if self.pid == getpid():
             self._release(handle)
+
+
+def _numpy_api() -> object:
+    core = "core" if np.__version__.startswith("1.") else "_core"
+    return importlib.import_module(f"numpy.{core}._multiarray_umath")._ARRAY_API
 
 
 _loaded: list[Library] = []  # this process's copy last, after those of its ancestors

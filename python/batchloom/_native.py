@@ -130,13 +130,10 @@ class Texts:
             raise TypeError("expected a list of strings, not one string")
         self._strings = strings = tuple(strings)
         self.views = np.zeros((len(strings), 2), np.intp)
-        size, pointer = ctypes.c_ssize_t, ctypes.c_void_p
-        gather = library().function(
-            "bl_python_texts", size, ctypes.py_object, size, *[pointer] * 3, keep_gil=True
-        )
-        api = ctypes.pythonapi.PyTuple_GetItem, ctypes.pythonapi.PyUnicode_AsUTF8AndSize
+        signature = ctypes.c_ssize_t, ctypes.py_object, ctypes.c_ssize_t, ctypes.c_void_p
+        gather = library().function("bl_python_texts", *signature, keep_gil=True)
         try:
-            gather(strings, len(strings), self.views.ctypes.data, *api)
+            gather(strings, len(strings), self.views.__array_interface__["data"][0])
         except (TypeError, UnicodeEncodeError) as error:
             raise self._refuse(int(np.count_nonzero(self.views[:, 0])), error) from None
 

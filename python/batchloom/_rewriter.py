@@ -12,23 +12,13 @@ from .errors import DataError, Error
 
 _PIECE = 1 << 16  # characters per call, which holds the GIL
 
-# In the order of python_api in capi/normalize.c.
-_API = (
-    "Py_IncRef",
-    "PyErr_NoMemory",
-    "PyLong_AsUnsignedLongLong",
-    "PyUnicode_GetLength",
-    "PyUnicode_AsUCS4",
-    "PyUnicode_FromKindAndData",
-)
-
 
 class Rewriter:
     """A normalization form or a set of rules."""
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._builtin = Builtin("bl_python_rewrite", _API, handle)
+        self._builtin = Builtin("rewrite", handle)
 
     def rewrite(self, text: Any, row: int | None = None) -> Any:
         if isinstance(text, str):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._library import Library
-from ._views import HEADER, Viewer, own
+from ._views import STEPS, Viewer
 
 
 class Arrays:
@@ -89,16 +89,13 @@ class _ArraysViewer(Viewer):
         super().__init__(core, keys, tensors)
         self._structure = structure
 
-    def batches(self, records: Sequence[int]) -> list[Any]:
+    def batches(self, records: list[int]) -> list[Any]:
         batches: list[Any] = []
-        for start in range(0, len(records), self.record_size):
-            number, address, size, rows, steps, _ = records[start : start + HEADER]
-            block = own(self._core, number, address, size)
+        for rows, steps in zip(
+            self._view(records), records[STEPS :: self.record_size], strict=True
+        ):
             # Iterating over a bundle's first axis is the cheapest way to get views of it.
-            bundles = [
-                np.ndarray((steps, rows // steps, *inner), dtype, block, records[start + at])
-                for _, dtype, _, inner, at in self._keys
-            ]
+            bundles = [a.reshape(steps, len(a) // steps, *a.shape[1:]) for a in rows.values()]
             if self._convert:
                 bundles = list(map(self._convert, bundles))
             batches += _assemble(self._structure, bundles)

@@ -80,12 +80,11 @@ class Batch(Shown, dict[str, Any]):
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         """Export a struct with a padded list per key, over the same memory."""
         arrays = {k: _as_numpy(v) for k, v in self.items() if not isinstance(v, bool)}
-        block: Any = None if self._index is None else self._index.base
         schema, schema_address = _new_capsule("arrow_schema")
         array, array_address = _new_capsule("arrow_array")
         call(
             "batch.to_arrow",
-            batch=block.number if getattr(block, "core", None) is library() else None,
+            batch=None if self._index is None else _handle_of(self._index.base),
             columns=[
                 {"name": key, "dtype": a.dtype.name, "shape": a.shape, "data": a}
                 for key, a in arrays.items()
@@ -135,7 +134,10 @@ def _unpickle(kind: type[Batch], values: dict[str, Any], tensors: list[str], ind
 
 def _new_capsule(name: str) -> tuple[object, int | None]:
     address = ctypes.c_void_p()
-    signature = ctypes.py_object, *[ctypes.c_void_p] * 3
-    new = library().function(f"bl_python_{name}", *signature, keep_gil=True)
-    api = ctypes.pythonapi.PyCapsule_New, ctypes.pythonapi.PyCapsule_GetPointer
-    return new(ctypes.byref(address), *api), address.value
+    new = library().function(f"bl_python_{name}", ctypes.py_object, ctypes.c_void_p, keep_gil=True)
+    return new(ctypes.byref(address)), address.value
+
+
+def _handle_of(owner: object) -> int | None:
+    signature = ctypes.c_uint64, ctypes.py_object
+    return library().function("bl_python_batch_handle", *signature, keep_gil=True)(owner) or None

@@ -50,8 +50,9 @@ class Cursor:
         if count == _FAILED:
             call("cursor.error", cursor=self.lease)
             raise Error("the loader stopped unexpectedly")
-        batches = self._viewer.batches(self._records[: count * self._viewer.record_size])
-        if self._warns and self._viewer.met_unlabelled:
+        records = self._records[: count * self._viewer.record_size]
+        batches = self._viewer.batches(records)
+        if self._warns and self._viewer.any_unlabelled(records):
             self._warns = False
             warnings.warn(_UNLABELLED, stacklevel=4)
         return batches

@@ -19,21 +19,7 @@ from ._tokenizer_sources import live_state, local_path
 if TYPE_CHECKING:
     from .normalization import CharsMap
 
-# In the order of python_api in capi/tokenize.c.
-_API = (
-    "Py_IncRef",
-    "Py_DecRef",
-    "PyErr_Clear",
-    "PyObject_IsTrue",
-    "PyLong_AsUnsignedLongLong",
-    "PyLong_FromLong",
-    "PyList_New",
-    "PyList_Size",
-    "PyList_GetItem",
-    "PyList_SetItem",
-    "PyUnicode_AsUTF8AndSize",
-    "PyByteArray_FromStringAndSize",
-)
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
 class Encoded:
@@ -89,8 +75,8 @@ class Tokenizer:
             raise TypeError("make a Tokenizer with load, from_vocab or bytes")
         self._handle = Handle(loaded["handle"])
         self._info: dict[str, Any] = loaded["info"]
-        self._encode_short = Builtin("bl_python_encode", _API, self._handle)
-        self._encode_few = Builtin("bl_python_encode_batch", _API, self._handle)
+        self._encode_short = Builtin("encode", self._handle)
+        self._encode_few = Builtin("encode_batch", self._handle)
 
     @classmethod
     def load(
@@ -222,10 +208,9 @@ class Tokenizer:
         """
         if type(texts) is list and pairs is None and not (offsets or word_ids or literal):
             few = self._encode_few
-            block = (few.call or few.bind())(texts, add_special_tokens, False)
-            if block is not None:
-                bounds = np.frombuffer(block, np.int64, len(texts) + 1)
-                return Encoded(np.frombuffer(block, np.int32, -1, bounds.nbytes), bounds)
+            arrays = (few.call or few.bind())(texts, add_special_tokens, False, _INT64, _INT32)
+            if arrays is not None:
+                return Encoded(arrays[1], arrays[0])
         seconds = None if pairs is None else text_column(pairs)
         flags = add_special_tokens, offsets, word_ids, literal
         return self._encode(*flags, texts=text_column(texts), seconds=seconds)
@@ -241,14 +226,13 @@ class Tokenizer:
         [[97, 98], [99, 256]]
         """
         few = self._encode_few
-        block = (few.call or few.bind())(texts, add_special_tokens, True)
-        if block is None:
-            texts, options = text_column(texts), {"SpecialTokens": bool(add_special_tokens)}
-            arguments = {"texts": texts, "options": options, "pad": True}
-            block = as_array(call("tokenizer.encode", tokenizer=self._handle, **arguments))
-        cells, rows = np.frombuffer(block, np.int64), len(texts)  # type: ignore[arg-type]
-        cells = cells.reshape(2, rows, len(cells) // (2 * rows or 1))
-        return {"input_ids": cells[0], "attention_mask": cells[1]}
+        arrays = (few.call or few.bind())(texts, add_special_tokens, True, _INT64, _INT64)
+        if arrays is None:
+            column, options = text_column(texts), {"SpecialTokens": bool(add_special_tokens)}
+            arguments = {"texts": column, "options": options, "pad": True}
+            cells = as_array(call("tokenizer.encode", tokenizer=self._handle, **arguments))
+            arrays = cells.reshape(2, len(column), len(cells) // (2 * len(column) or 1))
+        return {"input_ids": arrays[0], "attention_mask": arrays[1]}
 
     def encode_words(
         self,
