@@ -109,6 +109,13 @@ func (b *RuneBuffer) convert(r Rewriter, stretch []rune) (target []rune, ok bool
 
 // next returns the position of the first notable code point from at, or len(src).
 func (n *notable) next(src []rune, at int) int {
+	for ; at+4 <= len(src); at += 4 {
+		// Below 0x8000 there are no surrogates to look for.
+		r := (*[4]rune)(src[at:])
+		if uint32(r[0]|r[1]|r[2]|r[3]) >= 0x8000 || n[uint16(r[0])] || n[uint16(r[1])] || n[uint16(r[2])] || n[uint16(r[3])] {
+			break
+		}
+	}
 	for i, r := range src[at:] {
 		if !n.lacks(r) {
 			return at + i

@@ -60,8 +60,8 @@ func (f Form) joins() uint8 { return 16 << (f & NFKC) }
 
 // An edition is the tables of one version of Unicode, arranged for look-up.
 type edition struct {
+	composites map[uint64]rune     // first, since the collector scans up to the last pointer
 	properties [0x30000]properties // no later code point is affected
-	composites map[uint64]rune
 	notable    [NFKC + 1]struct {
 		once  sync.Once
 		marks notable

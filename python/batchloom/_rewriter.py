@@ -10,7 +10,7 @@ from ._columns import text_column
 from ._native import Handle, as_array, call
 from .errors import DataError, Error
 
-_PIECE = 1 << 16  # characters per call, which holds the GIL
+_PIECE = 1 << 14  # characters per call, which holds the GIL
 
 
 class Rewriter:
@@ -48,13 +48,16 @@ class Rewriter:
         ]
 
     def _pieces(self, text: str) -> Iterator[str]:
-        start = 0
+        start, boundary = 0, ""
         for at in range(_PIECE, len(text), _PIECE):
-            codes = list(map(ord, text[at : at + 32]))
-            cut = call("normalize.cut", rewriter=self._handle, codes=codes)
-            if cut >= 0:
-                yield text[start : at + cut]
-                start = at + cut
+            # A character that allowed one cut allows all, and is found faster than the core answers.
+            cut = text.find(boundary, at, at + _PIECE) if boundary else -1
+            if cut < 0:
+                codes = list(map(ord, text[at : at + 32]))
+                cut = at + call("normalize.cut", rewriter=self._handle, codes=codes)
+            if cut >= at:
+                yield text[start:cut]
+                start, boundary = cut, text[cut]
         yield text[start:]
 
     def _rewrite_arrow(self, column: Any) -> Any:
