@@ -8,6 +8,7 @@ import (
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/intern"
 	"github.com/batchloom/batchloom/core/label/tagging"
+	"github.com/batchloom/batchloom/core/work"
 )
 
 // tagsCodec reads span tags in any scheme, and makes classes of them in one.
@@ -248,16 +249,23 @@ func (tagsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error
 	if j.corpus.WordField() == "" {
 		return spansCodec{}.decode(j, guesses)
 	}
-	t, err := j.findSpans(guesses[j.Name].values(j.Classes, true), j.corpus.WordBounds())
+	var t *tagged
+	decoded := new(Annotation)
+	err := work.Each(j.ctx, 2, func(_, half int) (err error) {
+		if half == 0 {
+			if t, err = j.findSpans(guesses[j.Name].values(j.Classes, true), j.corpus.WordBounds()); err == nil {
+				t.misfits(j.Spec.Scheme, func(_, word int) { decoded.Repairs = append(decoded.Repairs, Repair{word, invalidTags}) })
+			}
+		} else if j.corpus.Has(j.Spec.Field) {
+			// Input with no tags, or with placeholders that are no tags, gets the scheme of the training data.
+			decoded.Gold, _ = tagsCodec{}.read(j)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	decoded := &Annotation{Values: t.Values, Entities: &t.Entities}
-	// Input with no tags, or with placeholders that are no tags, gets the scheme of the training data.
-	if j.corpus.Has(j.Spec.Field) {
-		decoded.Gold, _ = tagsCodec{}.read(j)
-	}
-	t.misfits(j.Spec.Scheme, func(_, word int) { decoded.Repairs = append(decoded.Repairs, Repair{word, invalidTags}) })
+	decoded.Values, decoded.Entities = t.Values, &t.Entities
 	if scheme := cmp.Or(j.Spec.SourceScheme, j.found.scheme, j.Found, j.Spec.Scheme); scheme != j.Spec.Scheme || decoded.Repairs != nil {
 		decoded.Values = t.spell(scheme)
 	}
