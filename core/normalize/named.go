@@ -74,7 +74,8 @@ func nfkcRules() Rules {
 	return rules
 }
 
-// addTranslationRules makes the changes that "nmt" stands for.
+// addTranslationRules makes the changes that "nmt" stands for. No longer source
+// holds any of these characters, so there is nothing new to prune.
 func (r Rules) addTranslationRules() {
 	for c := range rune(' ') - 1 {
 		r[string(c+1)] = ""
@@ -86,5 +87,4 @@ func (r Rules) addTranslationRules() {
 		r[string(c)] = " "
 	}
 	delete(r, "\uFF5E") // Japanese uses the full-width tilde differently from "~"
-	r.Prune()
 }
