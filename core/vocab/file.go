@@ -107,7 +107,7 @@ func isNumber(text string) bool {
 }
 
 func extension(path string) string {
-	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
+	return filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst"))
 }
 
 // Save writes v atomically. Without a format, a ".txt" file gets [Lines] and any
