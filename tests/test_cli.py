@@ -113,6 +113,19 @@ def test_the_output_may_not_be_an_input(write, arguments):
     assert path.read_bytes() == DEV.read_bytes()
 
 
+def test_the_output_may_not_be_the_tokenizer(tmp_path):
+    pieces = shutil.copytree(TOKENIZER, tmp_path / "tokenizer") / "vocab.txt"
+    assert "also an input" in refusal("tokenize", DEV, "-t", pieces, "-o", pieces, code=2)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes a descriptor after a fork")
+def test_a_closed_stream_does_no_harm(tmp_path):
+    arguments = "filter", DEV, "--max-words", 99
+    assert run(*arguments, preexec_fn=lambda: os.close(2)).stdout == DEV.read_bytes()
+    run(*arguments, "-o", tmp_path / "kept.conllu", preexec_fn=lambda: os.close(1))
+    assert (tmp_path / "kept.conllu").read_bytes() == DEV.read_bytes()
+
+
 def test_a_failure_leaves_the_old_output(write, tmp_path):
     text, old = write(b"fine\n" * 2_000_000 + b"\xff\n", "text.txt"), write("old", "ids")
     assert "text.txt:2000001: " in refusal("tokenize", text, "-t", "bytes", "-o", old, code=1)

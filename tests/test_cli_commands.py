@@ -284,6 +284,11 @@ def test_score_reads_back_renamed_and_skipped_examples(write, tmp_path, spec, te
     assert scores(gold, tmp_path / "out.csv", "-l", text) == predictions.score(per_class=True)
 
 
+def test_saved_labels_may_be_compressed(tmp_path):
+    run("labels", TRAIN, "-l", "pos=upos", "-o", tmp_path / "labels.json.gz")
+    assert scores(DEV, DEV, "-l", tmp_path / "labels.json.gz")["pos"]["accuracy"] == 1
+
+
 def test_tokenize_does_not_take_a_later_treebank_for_lines(write):
     arguments = "tokenize", write("a b\n", "a.txt"), DEV, "-t", "bytes"
     assert "read each kind by itself" in refusal(*arguments, code=1)

@@ -34,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     >>> main(["vocab", "train.conllu", "-o", "words.json"])
     0
     """
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -12,7 +12,16 @@ from ..errors import DataError
 from ..normalization import CharsMap
 from . import options as shared
 from .options import Commands, UsageError
-from .streams import STANDARD, expanded, output, refuse_to_overwrite, save, scratch_file, write
+from .streams import (
+    STANDARD,
+    expanded,
+    output,
+    plain_name,
+    refuse_to_overwrite,
+    save,
+    scratch_file,
+    write,
+)
 
 _NAMES = ["nfkc", "nmt_nfkc", "nfkc_cf", "nmt_nfkc_cf", "identity"]
 
@@ -115,7 +124,7 @@ def _apply(options: Namespace) -> None:
 
 
 def _holds_rules(path: str) -> bool:
-    return path.lower().removesuffix(".gz").removesuffix(".zst").endswith((".tsv", ".txt"))
+    return plain_name(path).endswith((".tsv", ".txt"))
 
 
 def _load(path: str, *, compiled: bool) -> CharsMap:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 import textwrap
@@ -14,7 +15,7 @@ from .. import encoders
 from ..corpus import Corpus, Stream, read
 from ..labels import Labels, Spec
 from ..tokenizer import Tokenizer
-from .streams import STANDARD, refuse_to_overwrite, sources
+from .streams import STANDARD, plain_name, refuse_to_overwrite, sources
 
 Commands = Any  # what add_subparsers returns has no public name
 
@@ -99,7 +100,9 @@ def inputs_of(options: Namespace) -> list[str]:
     if not options.inputs and sys.stdin.isatty():
         raise UsageError("name a file to read, or - to type the input")
     inputs: list[str] = options.inputs or [STANDARD]
-    refuse_to_overwrite(getattr(options, "output", STANDARD), inputs)
+    tokenizer = getattr(options, "tokenizer", None)
+    also_read = [tokenizer] if tokenizer and os.path.isfile(tokenizer) else []
+    refuse_to_overwrite(getattr(options, "output", STANDARD), [*inputs, *also_read])
     return inputs
 
 
@@ -182,7 +185,7 @@ def add_label_sets(parser: ArgumentParser, *, required: bool = False) -> None:
 
 def labels_of(specs: Sequence[str], corpus: Corpus | Stream, *, named: bool = False) -> Labels:
     """Load or fit labels. A lone set without a name is `labels`, unless it must be `named`."""
-    if any(spec.lower().endswith(".json") for spec in specs):
+    if any(plain_name(spec).endswith(".json") for spec in specs):
         if len(specs) > 1:
             raise UsageError("give --labels either one saved file, or sets to fit")
         return Labels.load(specs[0])

@@ -52,6 +52,11 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
+def plain_name(path: str) -> str:
+    """A path in lower case, without the suffix of its compression."""
+    return path.lower().removesuffix(".gz").removesuffix(".zst")
+
+
 def sources(paths: Iterable[str]) -> list[Any]:
     """Inputs as `read` takes them."""
     return [sys.stdin.buffer if path == STANDARD else path for path in paths]
