@@ -66,6 +66,13 @@ def all_treebanks():
     return treebanks("")
 
 
+def ten_lines():
+    def make():
+        return "".join(f"This is line {n}.\n" for n in range(10)).encode()
+
+    return scratch_file("ten-lines.txt", make)
+
+
 def large_text():
     # One of the dictionaries has no paragraphs, and would be a single line.
     def make():
@@ -87,6 +94,13 @@ JOBS = [
     ),
     against_api(
         "Encode text", large_text, "encode -t TOKENIZER", LOAD + "bl.Dataset(c, t).save(out)", rows
+    ),
+    against_api(
+        "Encode ten lines",
+        ten_lines,
+        "encode -t TOKENIZER",
+        LOAD + "bl.Dataset(c, t).save(out)",
+        rows,
     ),
     against_api(
         "Fit labels",

@@ -1,6 +1,7 @@
 """Unicode's four forms, against its own conformance file and Python's."""
 
 import pickle
+import random
 import unicodedata
 
 import pyarrow as pa
@@ -49,6 +50,16 @@ def test_real_text_agrees_with_python(data, form):
 def test_ten_megabytes_of_marks():
     n = 2_500_000
     assert bl.normalize("x" + "\u0301\u0323" * n, "NFC") == "x" + "\u0323" * n + "\u0301" * n
+
+
+def test_a_long_string_is_cut_only_between_segments():
+    rng = random.Random(0)
+    alphabets = ["e\u0301\u0323", "o\u0301", "\u0301\u0323", "\u1100\u1161\u11a8", "😀"]
+    text = "".join(
+        "".join(rng.choices(a, k=rng.randrange(9, 3000) if a[0] == "\u0301" else 40_000))
+        for a in alphabets * 2
+    )
+    assert bl.normalize(text, "NFC") == unicodedata.normalize("NFC", text)
 
 
 def test_nul_and_byte_order_mark_are_kept():
