@@ -75,7 +75,7 @@ func CheckOrder(data *dataset.Dataset, labels []Array) error {
 		return nil
 	}
 	return fault.Argumentf("the labels that came with the predictions are not this dataset's, in order and padded on the right; " +
-		"use the evaluation dataset's own compute_metrics, and evaluate without grouping by length or padding on the left")
+		"use the evaluation dataset's own compute_metrics, and evaluate without grouping by length, padding on the left, dataloader_drop_last or eval_do_concat_batches=False")
 }
 
 func holdsLabels(data *dataset.Dataset, a Array) bool {

@@ -50,7 +50,7 @@ class Rewriter:
     def _pieces(self, text: str) -> Iterator[str]:
         start, boundary = 0, ""
         for at in range(_PIECE, len(text), _PIECE):
-            # A character that allowed one cut allows all, and is found faster than the core answers.
+            # A character that allowed one cut allows all, and finding it is cheaper than asking.
             cut = text.find(boundary, at, at + _PIECE) if boundary else -1
             if cut < 0:
                 codes = list(map(ord, text[at : at + 32]))
