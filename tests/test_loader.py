@@ -58,6 +58,13 @@ def test_drop_last(numbers):
     assert list(bl.Loader(numbers, 999, drop_last=True)) == []
 
 
+def test_drop_last_leaves_out_other_rows_each_epoch(numbers):
+    loader = bl.Loader(numbers, 32, group_by_length=True, shuffle=True, drop_last=True)
+    epochs = [{row for rows in order_of(loader) for row in rows} for _ in range(5)]
+    assert [len(rows) for rows in epochs] == [192] * 5
+    assert set().union(*epochs) == set(range(len(numbers)))
+
+
 def test_an_empty_dataset_has_no_batches():
     loader = bl.Loader(bl.Dataset(bl.Corpus.from_words([]), bl.Tokenizer.bytes()), 4, shuffle=True)
     assert (len(loader), list(loader), iter(loader).has_next()) == (0, [], False)

@@ -58,7 +58,15 @@ func (o *Order) newEpoch(number uint64, n int, widths []int32) *epoch {
 		return e
 	}
 
-	sorted, batches := o.group(e.rows, widths)
+	// The rows that DropLast leaves out stay ungrouped, or they would be the shortest in every epoch.
+	kept := n
+	if o.Shuffle && o.DropLast && o.MaxTokens == 0 {
+		kept -= n % o.BatchSize
+	}
+	sorted, batches := o.group(e.rows[:kept], widths)
+	if kept < n {
+		sorted, batches = append(sorted, e.rows[kept:]...), append(batches, span{kept, n})
+	}
 	if o.Shuffle {
 		// A short batch stays last, where DropLast looks for it.
 		full := len(batches)
@@ -80,10 +88,10 @@ func (o *Order) newEpoch(number uint64, n int, widths []int32) *epoch {
 // a batch. The cuts depend only on the buckets, so every epoch has the same number.
 func (o *Order) group(rows []uint32, widths []int32) (sorted []uint32, batches []span) {
 	var buckets [buckets]struct{ next, end, widest int }
-	for _, width := range widths {
-		b := &buckets[bucketOf(width)]
+	for _, row := range rows {
+		b := &buckets[bucketOf(widths[row])]
 		b.end++
-		b.widest = max(b.widest, int(width))
+		b.widest = max(b.widest, int(widths[row]))
 	}
 	for i, at := len(buckets)-1, 0; i >= 0; i-- {
 		b := &buckets[i]
