@@ -51,16 +51,21 @@ func parse(data, path string, format Format, limits Limits) (v *Vocab, notice st
 	if format == "" {
 		format = recognize(data, path)
 	}
+	if format != StringMap {
+		if data = smallfile.Text(data); countTerms(data, format) > maxTerms {
+			return nil, "", tooManyTerms(path)
+		}
+	}
 	var entries []Entry
 	switch format {
 	case TermFrequency:
-		entries, notice, err = parseTermFrequencies(smallfile.Text(data), path, limits)
+		entries, notice, err = parseTermFrequencies(data, path, limits)
 	case Lines:
-		entries, err = parseLines(smallfile.Text(data), path)
+		entries, err = parseLines(data, path)
 	case StringMap:
 		entries, err = parseStringMap(data, path)
 	case JSON:
-		entries, err = parseJSON(smallfile.Text(data), path)
+		entries, err = parseJSON(data, path)
 	default:
 		err = format.unknown()
 	}
@@ -73,6 +78,24 @@ func parse(data, path string, format Format, limits Limits) (v *Vocab, notice st
 	v = ordered(entries)
 	v.entries = v.entries[:limits.size(v.Len())]
 	return v, notice, nil
+}
+
+// maxTerms bounds the terms in a file, which take many times its size in memory.
+const maxTerms = 1 << 25
+
+func tooManyTerms(path string) error {
+	return fault.Position{Path: path}.Errorf("a vocabulary file cannot hold more than %d terms; keep the commonest", maxTerms)
+}
+
+// countTerms estimates a text's terms without parsing it.
+func countTerms(text string, format Format) int {
+	switch format {
+	case JSON:
+		return min(strings.Count(text, ":"), strings.Count(text, ",")+1)
+	case TermFrequency:
+		return strings.Count(text, "\n") - 1
+	}
+	return strings.Count(text, "\n")
 }
 
 // recognize takes any file that looks counted for a term-frequency file, so
@@ -113,6 +136,9 @@ func extension(path string) string {
 // Save writes v atomically. Without a format, a ".txt" file gets [Lines] and any
 // other [JSON]. It refuses a format that would change a term or an id.
 func (v *Vocab) Save(path string, format Format) error {
+	if v.Len() > maxTerms {
+		return tooManyTerms(path)
+	}
 	if format == "" {
 		if format = JSON; extension(path) == ".txt" {
 			format = Lines

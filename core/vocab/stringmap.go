@@ -16,6 +16,10 @@ const lengthSize, idSize = 8, 4
 // parseStringMap reads one map, or several in a row. A term keeps its first id.
 func parseStringMap(data, path string) (entries []Entry, err error) {
 	for more := true; more; more = data != "" {
+		// A count that the file is too short for is damage, which cutStringMap names.
+		if count, _, _ := cutLength(data); count <= uint64(len(data)/(lengthSize+idSize)) && len(entries)+int(count) > maxTerms {
+			return nil, tooManyTerms(path)
+		}
 		if entries, data, err = cutStringMap(entries, data, path); err != nil {
 			return nil, err
 		}

@@ -172,3 +172,12 @@ func FuzzFiles(f *testing.F) {
 		}
 	})
 }
+
+func TestTooManyTermsAreRefused(t *testing.T) {
+	for format, term := range map[Format]string{Lines: "a\n", TermFrequency: "a\n", JSON: ":,"} {
+		_, _, err := parse(strings.Repeat(term, maxTerms+2), "terms", format, Limits{})
+		if err == nil || !strings.Contains(err.Error(), "more than 33554432 terms") {
+			t.Errorf("%s: %v", format, err)
+		}
+	}
+}
