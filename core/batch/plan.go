@@ -165,23 +165,34 @@ func evenOut(batches []span, end, ranks int) []span {
 		spare += batches[first].len() - 1
 	}
 	tail := slices.Clone(batches[first:])
-	parts := slices.Repeat([]int{1}, len(tail))
-	for ; missing > 0 && spare > 0; missing, spare = missing-1, spare-1 {
-		largest := 0
-		for i := range tail {
-			if tail[i].len()*parts[largest] >= tail[largest].len()*parts[i] {
-				largest = i
-			}
-		}
-		parts[largest]++
-	}
+	parts := apportion(tail, min(missing, spare))
 	batches = batches[:first]
 	for i, whole := range tail {
 		for part := range parts[i] {
 			batches = append(batches, span{whole.from + whole.len()*part/parts[i], whole.from + whole.len()*(part+1)/parts[i]})
 		}
 	}
-	return append(batches, slices.Repeat([]span{{end, end}}, missing)...)
+	return append(batches, slices.Repeat([]span{{end, end}}, max(0, missing-spare))...)
+}
+
+// apportion says into how many parts so many cuts divide each batch. Each cut goes to
+// the batch whose parts are then largest, or the last of those.
+func apportion(batches []span, cuts int) []int {
+	type claim struct{ batch, parts int }
+	var claims []claim
+	for i, batch := range batches {
+		for parts := 1; parts < batch.len() && parts <= cuts; parts++ {
+			claims = append(claims, claim{i, parts})
+		}
+	}
+	slices.SortFunc(claims, func(a, b claim) int {
+		return cmp.Or(batches[b.batch].len()*a.parts-batches[a.batch].len()*b.parts, b.batch-a.batch)
+	})
+	parts := slices.Repeat([]int{1}, len(batches))
+	for _, granted := range claims[:cuts] {
+		parts[granted.batch]++
+	}
+	return parts
 }
 
 // newRandom returns a generator for a seed and a purpose. Neighbouring values

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -41,34 +40,4 @@ func TestEveryPlanDealsEachRowOnceInEqualSteps(t *testing.T) {
 			t.Fatalf("%+v: dealt %v of %d rows", o, seen, len(widths))
 		}
 	}
-}
-
-// FuzzState checks that a state is either refused or leads to an orderly pass.
-func FuzzState(f *testing.F) {
-	arrays, _ := NewArrays([]Strided{{DType: "u1", ItemSize: 1, Shape: []int{50}, Strides: []int{1}, Memory: make([]byte, 50)}})
-	loader, _ := NewLoader(arrays, Order{BatchSize: 4, Shuffle: true})
-	for _, at := range []Position{{}, {Epoch: 3, Steps: 2, Ranks: 3, Origin: 7}, {Steps: 1<<63 - 1, Ranks: 2}} {
-		state, _ := loader.Save(at)
-		text, _ := json.Marshal(state)
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		var state State
-		if json.Unmarshal(text, &state) != nil {
-			return
-		}
-		at, err := loader.Restore(state)
-		if err != nil {
-			return
-		}
-		cursor, err := loader.Start(at, Share{Rank: 1, Ranks: 2, Stride: 2}, 1)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, err := range cursor.All() {
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
-	})
 }

@@ -59,6 +59,10 @@ func (l *StreamLoader) Keys() []Key { return l.head.Keys() }
 // epoch, and that the cursor's End is unknown.
 func (l *StreamLoader) Start(at Position, share Share, skip int) (*Cursor, error) {
 	share, err := share.check()
+	if err == nil {
+		at = l.withWindow(at)
+		err = checkStreamPosition(at)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +70,6 @@ func (l *StreamLoader) Start(at Position, share Share, skip int) (*Cursor, error
 		return nil, fault.Argumentf("the stream stopped on %d ranks and cannot go on with %d; "+
 			"start an epoch with set_epoch, or use a saved dataset, which can", max(1, at.Ranks), share.Ranks)
 	}
-	at = l.withWindow(at)
 	at.Ranks, at.Steps = share.Ranks, at.Steps+max(0, skip)
 	c := newCursor(func(ctx context.Context, deliver func(*Batch) bool) error {
 		step := at.Steps
@@ -210,8 +213,17 @@ func (l *StreamLoader) Restore(saved State) (Position, error) {
 	if err == nil {
 		err = saved.matches(here)
 	}
-	if w := saved.Window; err == nil && (w == nil || min(w.Skip, w.Row, w.Step, saved.Epoch, saved.Steps-w.Step) < 0) {
-		err = fault.Argumentf("the state has no valid position in a stream")
+	if err == nil {
+		err = checkStreamPosition(saved.Position)
 	}
 	return saved.Position, err
+}
+
+func checkStreamPosition(at Position) error {
+	const most = 1 << 48 // beyond any stream, and far from overflow
+	if w := at.Window; w == nil || min(w.Skip, w.Row, w.Step, at.Epoch) < 0 || at.Steps < w.Step ||
+		max(w.Skip, w.Row, at.Steps) > most {
+		return fault.Argumentf("the state has no valid position in a stream")
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package corpus
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/batchloom/batchloom/core/fault"
@@ -25,6 +26,26 @@ type extent struct{ start, end int }
 
 func (e extent) of(data []byte) []byte { return data[e.start:e.end] }
 
+// maxCells bounds the memory that a line of nothing but separators takes. Spreadsheets
+// pad rows with up to 16,384 of them.
+const maxCells = 1 << 16
+
+// addCell appends a cell to its row's, or past maxCells runs it into the last.
+func addCell(cells []extent, cell extent) []extent {
+	if len(cells) < maxCells {
+		return append(cells, cell)
+	}
+	cells[len(cells)-1].end = cell.end
+	return cells
+}
+
+func countCells(cells []extent) string {
+	if len(cells) == maxCells {
+		return "tens of thousands"
+	}
+	return strconv.Itoa(len(cells))
+}
+
 func isDocumentStart(line []byte) bool {
 	rest, found := bytes.CutPrefix(line, []byte("-DOCSTART-"))
 	return found && (len(rest) == 0 || rest[0] <= ' ')
@@ -41,10 +62,10 @@ func (l *layout) split(cells []extent, line []byte) []extent {
 		start := 0
 		for at, b := range line {
 			if b == '\t' {
-				cells, start = append(cells, extent{start, at}), at+1
+				cells, start = addCell(cells, extent{start, at}), at+1
 			}
 		}
-		if cells = append(cells, extent{start, len(line)}); len(cells) != len(l.columns) && l.format != CoNLLU {
+		if cells = addCell(cells, extent{start, len(line)}); len(cells) != len(l.columns) && l.format != CoNLLU {
 			cells = slices.DeleteFunc(cells, func(e extent) bool { return isBlank(e.of(line)) })
 		}
 		return cells
@@ -55,7 +76,7 @@ func (l *layout) split(cells []extent, line []byte) []extent {
 			at++
 		}
 		if at > start {
-			cells = append(cells, extent{start, at})
+			cells = addCell(cells, extent{start, at})
 		}
 	}
 	if n := len(cells); n > 0 && n == len(l.columns)-1 && line[0] == ' ' && isSpanTag(cells[n-1].of(line)) {
@@ -90,7 +111,14 @@ func (l *layout) isComment(line []byte) bool {
 	return len(l.split(room[:0], line)) != len(l.columns) || spaced && l.comments == hashIsComment && !isTagged(line)
 }
 
-func isTagged(line []byte) bool { return slices.ContainsFunc(bytes.Fields(line), isSpanTag) }
+func isTagged(line []byte) bool {
+	for cell := range bytes.FieldsSeq(line) {
+		if isSpanTag(cell) {
+			return true
+		}
+	}
+	return false
+}
 
 // isRow reports whether a line, given without its ending, holds cells.
 func (l *layout) isRow(line []byte) bool {
@@ -124,8 +152,8 @@ func (c *tableParser) addColumnLine(text []byte, start uint32) error {
 	switch cells := c.cells; {
 	case len(cells) != len(c.columns):
 		separator := map[byte]string{'\t': "tabs", ' ': "spaces"}[c.separator]
-		return c.at(c.line).Errorf("expected %d columns separated by %s but found %d in %s; give every row all its columns, and name them all in columns=",
-			len(c.columns), separator, len(cells), fault.Quote(text))
+		return c.at(c.line).Errorf("expected %d columns separated by %s but found %s in %s; give every row all its columns, and name them all in columns=",
+			len(c.columns), separator, countCells(cells), fault.Quote(text))
 	case len(cells) == 2 && isBlank(cells[1].of(text)):
 		return emptyCell(c.at(c.line), c.columns[1])
 	case hashed && c.words == 0 && c.comments == hashUnsettled && c.separator == ' ' && c.mayBeComment(text):

@@ -44,7 +44,7 @@ func (l *layout) splitRow(cells []extent, data []byte, at int) (_ []extent, wors
 				end = lineEnd
 			}
 		}
-		if cells = append(cells, extent{at, end}); end == lineEnd {
+		if cells = addCell(cells, extent{at, end}); end == lineEnd {
 			return cells, worst
 		}
 		at = end + 1
@@ -128,8 +128,8 @@ func (l *layout) parseRow(cells []extent, row []byte) (_ []extent, problem strin
 	case quotes != quoteSound && l.separator != '\t':
 		return cells, fmt.Sprintf(`a cell in %s opens a quote that does not close at its end; close it, and write "" for a quote inside`, fault.Quote(row))
 	case len(cells) != n:
-		return cells, fmt.Sprintf("expected %d cells but found %d in %s; give every row all its cells, and put quotes around those that hold %q or a line break",
-			n, len(cells), fault.Quote(row), l.separator)
+		return cells, fmt.Sprintf("expected %d cells but found %s in %s; give every row all its cells, and put quotes around those that hold %q or a line break",
+			n, countCells(cells), fault.Quote(row), l.separator)
 	}
 	return cells, ""
 }

@@ -196,9 +196,13 @@ func (d *jsonDecoder) addList(list []byte) (count int) {
 }
 
 func (d *jsonDecoder) refuse(value []byte, wanted string) {
-	f := nullFlaw(d.row, d.name)
+	if n := len(d.flaws); n > 0 && d.flaws[n-1].row == d.row {
+		return // only a row's first flaw is told
+	}
+	f := flaw{row: d.row}
 	switch kind(value) {
 	case 'n':
+		f = nullFlaw(d.row, d.name)
 	case 0:
 		f.message = fmt.Sprintf("the example has no %s; add it, or drop the example", fault.Quote(d.name))
 	default:

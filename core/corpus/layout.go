@@ -12,6 +12,9 @@ import (
 // sampleSize is how much of a file's start settles its layout.
 const sampleSize = 64 << 10
 
+// MaxColumns is the most columns that a file with a word on each line may have.
+const MaxColumns = 1000
+
 // A file is the text of one source, or a run of its examples.
 type file struct {
 	path        string
@@ -75,6 +78,13 @@ func settle(path string, data []byte, encoding string, o *Options) (l layout, bo
 		body = s.settleJSON(&l)
 	case Text:
 		l.columns, l.unit = textNames[:1], o.Unit
+	}
+	most := MaxFields
+	if l.format.hasWordLines() {
+		most = MaxColumns
+	}
+	if len(l.columns) > most {
+		return l, 0, s.at(0).Errorf("the file has more than %d columns; check that this is the right file and format", most)
 	}
 	if o.Columns != nil && !l.format.hasWordLines() && !l.format.isDelimited() {
 		return l, 0, fault.Argumentf("columns= is for column files and tables, but %s is %s", path, l.format)

@@ -16,7 +16,7 @@ import (
 	"github.com/batchloom/batchloom/core/work"
 )
 
-// MaxFields is the most keys that the objects in JSON files may have among them.
+// MaxFields is the most columns that a table may have, or keys that JSON objects may have among them.
 const MaxFields = 10_000
 
 // records is a list of files with an example in each record: a JSON value, a table's
@@ -133,7 +133,7 @@ func (p *recordParser) parse(f *file, g *group, rows []record) (flaws []flaw) {
 		switch {
 		case problem != "":
 		case len(text) > MaxLine:
-			problem = fmt.Sprintf("the example is longer than %d MiB; check that this is the right file and format", MaxLine>>20)
+			problem = tooLong("example", MaxLine)
 		case f.format.isDelimited():
 			p.extents, problem = f.parseRow(p.extents[:0], text)
 			for k, e := range p.extents {
@@ -167,6 +167,9 @@ func (p *recordParser) parseJSON(text []byte) (at int, problem string) {
 	} else if errors.Is(err, errNoExample) {
 		return 0, fmt.Sprintf(`%s is not an example; give objects such as {"text": "..."}`, fault.Quote(text))
 	}
+	if err != nil && strings.Contains(err.Error(), "max depth") { // jsontext's own limit, which has no name
+		return at, "the JSON is nested more than 10000 deep; check that this is the right file and format"
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return 0, fmt.Sprintf("the JSON in %s is cut short; complete it, and in JSON Lines keep each example on one line", fault.Quote(text))
 	} else if err != nil {
@@ -176,7 +179,10 @@ func (p *recordParser) parseJSON(text []byte) (at int, problem string) {
 	return 0, ""
 }
 
-var errNoExample = errors.New("not an example")
+var (
+	errNoExample = errors.New("not an example")
+	errManyKeys  = errors.New("too many keys") // the whole corpus is then refused, once the keys are merged
+)
 
 func (p *recordParser) addMembers() error {
 	d := &p.decoder
@@ -193,6 +199,9 @@ func (p *recordParser) addMembers() error {
 			key, err := d.ReadValue()
 			if err == nil {
 				err = p.addValue(p.keys.Add(unquote(key)))
+			}
+			if err == nil && p.keys.Len() > MaxFields {
+				err = errManyKeys
 			}
 			if err != nil {
 				return err
@@ -254,19 +263,29 @@ func (r *records) fileOf(row int) *file { return &r.files[r.groups[r.rows[row].g
 
 // finder returns a function that finds a field's cell in a row, as a range of its file's data.
 func (r *records) finder(name string) func(row int) (e extent, found bool) {
-	keys := make([]uint32, len(r.groups))
+	keys, key := make([]uint32, len(r.groups)), -1
 	for i, g := range r.groups {
-		if columns := r.files[g.file].columns; r.isJSON() {
-			keys[i] = uint32(slices.Index(g.keys, name))
-		} else {
-			own, _ := findName(columns, name)
-			keys[i] = uint32(slices.Index(columns, own))
+		names, own := g.keys, name
+		if !r.isJSON() {
+			names = r.files[g.file].columns
 		}
+		if key < 0 || key >= len(names) || names[key] != name { // it is usually where it was
+			if !r.isJSON() {
+				own, _ = findName(names, name)
+			}
+			key = slices.Index(names, own)
+		}
+		keys[i] = uint32(key)
 	}
 	return func(i int) (extent, bool) {
 		row := &r.rows[i]
-		for _, c := range r.groups[row.group].cells[row.firstCell:row.afterCell] {
-			if c.key == keys[row.group] {
+		cells, key := r.groups[row.group].cells[row.firstCell:row.afterCell], keys[row.group]
+		// Where rows have their keys in one order, a cell's key is its place.
+		if uint(key) < uint(len(cells)) && cells[key].key == key && cells[0].key != key {
+			cells = cells[key:]
+		}
+		for _, c := range cells {
+			if c.key == key {
 				return extent{row.start + int(c.start), row.start + int(c.end)}, true
 			}
 		}

@@ -130,7 +130,7 @@ func (w *recordWriter) present(row int) (present, absent []recordEdit) {
 
 // editRow edits a table's row, whose example is -1 if it was skipped.
 func (w *recordWriter) editRow(s *splicer, f *file, row, example int) {
-	addCell := func(e recordEdit) {
+	addValue := func(e recordEdit) {
 		if example >= 0 {
 			s.out = f.appendCell(s.out, e.cell(example))
 		}
@@ -139,14 +139,14 @@ func (w *recordWriter) editRow(s *splicer, f *file, row, example int) {
 	for _, e := range present {
 		old, _ := e.find(row)
 		s.cut(old.start, old.end)
-		addCell(e)
+		addValue(e)
 	}
 	rec := &w.records.rows[row]
 	end := rec.start + int(w.records.groups[rec.group].cells[rec.afterCell-1].end)
 	s.cut(end, end)
 	for _, e := range absent {
 		s.out = append(s.out, f.separator)
-		addCell(e)
+		addValue(e)
 	}
 }
 

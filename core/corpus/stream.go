@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"math"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -26,12 +28,14 @@ type Stream struct {
 	format  Format
 	fields  []string // those of the first block
 	first   int
+	host    string // where it was opened; another machine's copies of the files have other times
 }
 
 // A streamFile is a file, or a range of its examples.
 type streamFile struct {
 	path, origin string
 	size         int64
+	modified     int64 // in nanoseconds
 	start        int64 // in its text
 	linesBefore  int
 	end          int64 // 0 for the end of the file
@@ -64,13 +68,13 @@ func Open(ctx context.Context, paths []string, options Options) (*Stream, error)
 	if len(paths) == 0 {
 		return nil, errNoSources
 	}
-	s := &Stream{options: options}
+	s := &Stream{options: options, host: hostName()}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
 			return nil, err
 		}
-		f := streamFile{path: path, origin: Source{Path: path}.origin(), size: info.Size()}
+		f := streamFile{path: path, origin: Source{Path: path}.origin(), size: info.Size(), modified: info.ModTime().UnixNano()}
 		if f.origin == "" {
 			return nil, fault.Argumentf("a stream is read again in every epoch, so %s must be a regular file", path)
 		}
@@ -132,7 +136,7 @@ func (s *Stream) blocks(ctx context.Context, from Offset, examples, size int) it
 		progress := work.Begin(ctx, starts[len(s.files)])
 		defer progress.End()
 		for {
-			progress.Reach(starts[r.at.File] + r.text.consumed())
+			progress.Reach(starts[r.at.File] + r.source.consumed())
 			block, err := r.nextBlock(ctx, examples, size)
 			if err == nil && block.Corpus == nil {
 				return
@@ -153,10 +157,10 @@ func (s *Stream) Fingerprint() (uint64, error) {
 	const samples, sampleSize = 16, 4096
 	for _, f := range s.files {
 		fmt.Fprintln(hash, f.size, f.start, f.end)
-		if err := f.checkSize(); err != nil {
+		file, _, err := s.openFile(&f)
+		if err != nil {
 			return 0, err
 		}
-		file, err := os.Open(f.origin)
 		step := max(sampleSize, (f.size-sampleSize)/max(1, samples/int64(len(s.files))))
 		for at := int64(0); at < f.size && err == nil; at += step {
 			_, err = io.Copy(hash, io.NewSectionReader(file, at, sampleSize))
@@ -168,12 +172,26 @@ func (s *Stream) Fingerprint() (uint64, error) {
 	return hash.Sum64(), nil
 }
 
-func (f *streamFile) checkSize() error {
-	info, err := os.Stat(f.origin)
-	if err == nil && info.Size() != f.size {
-		return f.changed()
+var hostName = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	return name
+})
+
+// openFile opens one of the stream's files, if it is as it was.
+func (s *Stream) openFile(f *streamFile) (*os.File, fs.FileInfo, error) {
+	file, err := os.Open(f.origin)
+	if err != nil {
+		return nil, nil, err
 	}
-	return err
+	info, err := file.Stat()
+	if err == nil && (info.Size() != f.size || s.host == hostName() && info.ModTime().UnixNano() != f.modified) {
+		err = f.changed()
+	}
+	if err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, info, nil
 }
 
 func (f *streamFile) changed() error {
@@ -189,7 +207,7 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 	room, first := int64(0), s.first
 	add := func(f streamFile, size int64) {
 		if room <= 0 {
-			shards, room = append(shards, &Stream{options: s.options, format: s.format, fields: s.fields, first: first}), bytes
+			shards, room = append(shards, &Stream{options: s.options, format: s.format, fields: s.fields, first: first, host: s.host}), bytes
 		}
 		shard := shards[len(shards)-1]
 		if n := len(shard.files); n > 0 && f.start > 0 && shard.files[n-1].end == f.start {
@@ -206,7 +224,7 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 		if err := r.open(ctx); err != nil {
 			return nil, err
 		}
-		if !r.text.plain {
+		if !r.source.plain {
 			add(f, f.size)
 			first = -1
 			r.endFile()
@@ -217,7 +235,7 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 		if err != nil {
 			return nil, err
 		}
-		if piece.continues && r.text != nil {
+		if piece.continues && r.source != nil {
 			f.end = r.at.Byte
 		}
 		if add(f, int64(len(piece.data))); first >= 0 {

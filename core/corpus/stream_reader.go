@@ -1,32 +1,33 @@
 package corpus
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"io"
-
-	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/internal/mem"
+	"io/fs"
+	"os"
 )
 
-// A streamReader cuts a stream's files into pieces at the ends of examples.
+// A streamReader goes through a stream's files, a piece at a time.
 type streamReader struct {
 	*Stream
 	at Offset
 
-	text    *textReader // nil between files
-	layout  layout
-	body    int    // how much of pending comes before the file's first example
-	pending []byte // read from at on, but not cut off
-	final   bool   // the file has no more than pending
-	usual   int    // the size of the last piece
+	// These are of the open file. source is nil between files.
+	source *textReader
+	cutter cutter
+	file   *os.File
+	opened fs.FileInfo
 }
 
 func (r *streamReader) close() {
-	if r.text != nil {
-		r.text.Close()
+	if r.source != nil {
+		r.source.Close()
 	}
-	r.text, r.pending = nil, nil
+	if r.file != nil {
+		r.file.Close()
+	}
+	r.source, r.file, r.cutter = nil, nil, cutter{}
 }
 
 func (r *streamReader) endFile() {
@@ -36,85 +37,54 @@ func (r *streamReader) endFile() {
 
 // open settles the layout of the current file, and goes to the current offset, unless that is done.
 func (r *streamReader) open(ctx context.Context) (err error) {
-	if r.text != nil {
+	if r.source != nil {
 		return nil
 	}
-	f := &r.files[r.at.File]
-	if err := f.checkSize(); err != nil {
+	f, c := &r.files[r.at.File], &r.cutter
+	if r.file, r.opened, err = r.openFile(f); err != nil {
 		return err
 	}
-	if r.text, err = openText(f.path, f.origin, r.options.Encoding); err != nil {
+	if r.source, err = newTextReader(f.path, r.file, r.options.Encoding); err != nil {
 		return err
 	}
-	head := make([]byte, sampleSize+1)
-	n, err := io.ReadFull(r.text, head)
-	if r.pending, r.final = head[:n], isEnd(err); err != nil && !r.final {
-		return err
-	}
-	if r.layout, r.body, err = settle(f.path, r.pending, r.text.encoding, &r.options); err != nil {
+	if *c, err = newCutter(f.path, r.source, r.source.encoding, &r.options); err != nil {
 		return err
 	}
 	if r.at.Byte < f.start {
 		r.at.Byte, r.at.Line = f.start, f.linesBefore
 	}
-	if r.at.Byte > 0 {
-		r.body = 0
+	if c.lines = r.at.Line; r.at.Byte > 0 {
+		c.body = 0
 	}
-	if r.at.Byte <= int64(n) {
-		r.pending = r.pending[r.at.Byte:]
-	} else if r.pending, err = nil, r.text.skip(ctx, r.at.Byte-int64(n)); isEnd(err) {
+	if have := int64(len(c.pending)); r.at.Byte <= have {
+		c.pending = c.pending[r.at.Byte:]
+	} else if r.source.plain && r.at.Byte > f.size {
+		return f.changed()
+	} else if c.pending, err = nil, r.source.skip(ctx, r.at.Byte-have); isEnd(err) {
 		return f.changed()
 	}
-	r.limit()
+	if f.end > 0 { // a shard's range ends before the file does
+		left := max(0, f.end-r.at.Byte)
+		c.pending = c.pending[:min(left, int64(len(c.pending)))]
+		c.text, c.final = io.LimitReader(c.text, left-int64(len(c.pending))), left == int64(len(c.pending))
+	}
 	return err
 }
 
-// limit ends pending where a shard's range does.
-func (r *streamReader) limit() {
-	if end := r.files[r.at.File].end; end > 0 && r.at.Byte+int64(len(r.pending)) >= end {
-		r.pending, r.final = r.pending[:max(0, end-r.at.Byte)], true
-	}
-}
-
-// fill reads more of the file. The pieces that were cut off keep their memory, and pin little else.
-func (r *streamReader) fill(ctx context.Context) error {
-	have := len(r.pending)
-	if cap(r.pending)-have < sampleSize/4 {
-		r.pending = append(mem.Make[byte](max(2*have, r.usual+r.usual/8+sampleSize))[:0], r.pending...)
-	}
-	n, err := io.ReadFull(r.text, r.pending[have:cap(r.pending)])
-	if r.pending, r.final = r.pending[:have+n], isEnd(err); err != nil && !r.final {
-		return err
-	}
-	r.limit()
-	return ctx.Err()
-}
-
-// next cuts a piece off the open file: as many examples as wanted, or as reach size bytes, or the rest.
+// next cuts a piece off the open file, as [cutter.next] does.
 func (r *streamReader) next(ctx context.Context, wanted, size int) (piece file, examples int, err error) {
-	f, end := &r.files[r.at.File], r.body
-	for size += end; ; {
-		more, found := r.layout.cut(r.pending[end:], wanted-examples, size-end, r.final)
-		if end, examples = end+more, examples+found; examples == wanted || end >= size || r.final {
-			break
-		}
-		if len(r.pending)-end > 2*MaxLine {
-			line := r.at.Line + 1 + bytes.Count(r.pending[:end], []byte{'\n'})
-			return piece, 0, fault.Position{Path: f.path, Line: line}.Errorf(
-				"the example is longer than %d MiB; check that this is the right file and format", MaxLine>>20)
-		}
-		if err := r.fill(ctx); err != nil {
-			return piece, 0, err
-		}
+	f := &r.files[r.at.File]
+	piece, examples, err = r.cutter.next(ctx, wanted, size)
+	// What was read from a file while someone wrote to it is neither the old text nor the new.
+	now, statErr := r.file.Stat()
+	if statErr == nil && (now.Size() != r.opened.Size() || !now.ModTime().Equal(r.opened.ModTime())) {
+		err = f.changed()
 	}
-	last := r.final && end == len(r.pending)
-	piece = file{
-		path: f.path, data: r.pending[:end:end], body: r.body, linesBefore: r.at.Line,
-		partial: true, continues: !last || f.end > 0, layout: r.layout,
+	if err = cmp.Or(err, statErr); err != nil {
+		return file{}, 0, err
 	}
-	r.pending, r.body, r.usual = r.pending[end:], 0, end
-	r.at.Byte += int64(end)
-	if r.at.Line += bytes.Count(piece.data, []byte{'\n'}); last {
+	if r.at.Byte, r.at.Line = r.at.Byte+int64(len(piece.data)), r.cutter.lines; !piece.continues {
+		piece.continues = f.end > 0
 		r.endFile()
 	}
 	return piece, examples, nil

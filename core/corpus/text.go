@@ -106,6 +106,8 @@ func loneReturn(where fault.Position) error {
 	return where.Errorf("the line has a carriage return (CR) with no line feed after it; save the file with LF or CRLF line ends")
 }
 
-func lineTooLong(where fault.Position) error {
-	return where.Errorf("the line is longer than %d MiB; check that this is the right file and format", MaxLine>>20)
+func lineTooLong(where fault.Position) error { return where.Errorf("%s", tooLong("line", MaxLine)) }
+
+func tooLong(what string, limit int) string {
+	return fmt.Sprintf("the %s is longer than %d MiB; check that this is the right file and format", what, limit>>20)
 }

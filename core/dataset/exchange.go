@@ -27,7 +27,7 @@ func Header(data Parts) *Dataset {
 // Export yields the rows as Arrow IPC files, one for each block.
 func Export(ctx context.Context, data Parts) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for block, err := range blocksOf(ctx, data, new(Report)) {
+		for block, err := range blocksOf(ctx, data, newReport()) {
 			var file []byte
 			if err == nil {
 				file, err = data.Head().Schema.arrowFile(block)
@@ -83,18 +83,33 @@ func (b *Block) isConsistent(s *Schema) bool {
 			return false
 		}
 	}
-	for at, end := range b.OwnTo {
-		if int(end) > (Row{b, at}).Len() {
+	for at := range b.Sources {
+		if !(Row{b, at}).isConsistent(s) {
 			return false
 		}
 	}
 	return true
 }
 
+// isConsistent reports whether the places that a row names are in order, and within it.
+func (r Row) isConsistent(s *Schema) bool {
+	frame, size := s.Frame(), int32(r.Len())
+	places := []int32{0, r.OwnFrom[r.At], r.OwnTo[r.At], size}
+	first, last := int32(len(frame.Before)), size-int32(len(frame.After))
+	if !slices.IsSorted(places) || s.Pack == "" && first > last ||
+		s.Pairs && !slices.IsSorted([]int32{first + int32(len(frame.Between)), r.Seconds[r.At], last}) {
+		return false
+	}
+	if !s.Words {
+		return true
+	}
+	starts := r.WordStarts[r.WordBounds[r.At]:r.WordBounds[r.At+1]]
+	return len(starts) == 0 || starts[0] >= 0 && starts[len(starts)-1] < size && slices.IsSorted(starts)
+}
+
 // Total adds up the reports of a corpus's shares.
 func Total(shares []Report) *Report {
-	total := new(Report)
-	total.add(&Report{})
+	total := newReport()
 	for i := range shares {
 		total.add(&shares[i])
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
+	"github.com/batchloom/batchloom/core/internal/smallfile"
 	"github.com/batchloom/batchloom/core/label"
 	"github.com/batchloom/batchloom/core/tokenize"
 	"github.com/batchloom/batchloom/core/work"
@@ -75,11 +77,11 @@ func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
 }
 
 func readManifest(path string) (*manifest, error) {
-	text, err := os.ReadFile(path)
+	data, err := smallfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) // as git may check it out
+	text := []byte(smallfile.Text(data)) // git may have changed its line ends
 	m := new(manifest)
 	err = json.Unmarshal(text, m)
 	switch {
@@ -97,7 +99,10 @@ func damaged(path, format string, args ...any) error {
 
 // open opens a stored file, if it has the right size.
 func (f *StoredFile) open(folder string) (*os.File, error) {
-	path := filepath.Join(folder, filepath.Base(f.Name))
+	if !storedName().MatchString(f.Name) {
+		return nil, damaged(filepath.Join(folder, manifestName), "it names the file %s", fault.Quote(f.Name))
+	}
+	path := filepath.Join(folder, f.Name)
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, damaged(path, "it is missing")
@@ -128,7 +133,7 @@ func (f *StoredFile) read(folder string, parse func([]byte) error) error {
 		return err
 	}
 	defer file.Close()
-	data := make([]byte, f.Size)
+	data := mem.Make[byte](int(f.Size))
 	if _, err = io.ReadFull(file, data); err == nil {
 		err = f.check(file, xxh3.Hash(data))
 	}

@@ -26,18 +26,23 @@ func saved(t testing.TB) (*Dataset, string) {
 	return d, folder
 }
 
+// FuzzManifest seals what it writes, so as to go past the manifest's own checksum.
 func FuzzManifest(f *testing.F) {
-	d, folder := saved(f)
+	_, folder := saved(f)
 	path := filepath.Join(folder, manifestName)
 	text, _ := os.ReadFile(path)
 	f.Add(text)
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if err := os.WriteFile(path, text, 0o600); err != nil {
+		if err := os.WriteFile(path, seal(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		loaded, err := Load(t.Context(), folder)
-		if _, refused := errors.AsType[*fault.DataError](err); !refused && (err != nil || !slices.Equal(loaded.Lengths(), d.Lengths())) {
-			t.Errorf("got neither a DataError nor the rows: %v", err)
+		if err == nil {
+			loaded.Fingerprint()
+			_, err = loaded.Report(t.Context())
+		}
+		if _, refused := errors.AsType[*fault.DataError](err); err != nil && !refused {
+			t.Errorf("got neither a DataError nor a dataset: %v", err)
 		}
 	})
 }

@@ -21,14 +21,20 @@ type Report struct {
 	Unannotated map[string]int `json:"unannotated"`
 }
 
+// newReport returns a report of nothing, whose lists are empty and not null in JSON.
+func newReport() *Report { return &Report{Notes: []fault.Note{}, Unannotated: map[string]int{}} }
+
 // Report counts the dataset.
 func (d *Dataset) Report(ctx context.Context) (*Report, error) {
+	r := newReport()
 	if d.Corpus == nil {
-		r := new(Report)
-		return r, json.Unmarshal(d.savedReport, r)
+		if err := json.Unmarshal(d.savedReport, r); err != nil {
+			return nil, fault.Position{}.Errorf("the saved dataset's report is damaged (%v); save the dataset again", err)
+		}
+		return r, nil
 	}
 	notes, err := d.Corpus.Notes(ctx)
-	r := &Report{Examples: d.Corpus.Len(), Rows: d.Len(), Notes: append(append([]fault.Note{}, notes...), d.notes...), Unannotated: map[string]int{}}
+	r.Examples, r.Rows, r.Notes = d.Corpus.Len(), d.Len(), append(append(r.Notes, notes...), d.notes...)
 	for i := range d.blocks {
 		b := &d.blocks[i]
 		r.Pieces += len(b.IDs)
@@ -52,9 +58,6 @@ func (d *Dataset) Report(ctx context.Context) (*Report, error) {
 
 // add counts another part of the same data.
 func (r *Report) add(part *Report) {
-	if r.Unannotated == nil {
-		r.Notes, r.Unannotated = []fault.Note{}, map[string]int{}
-	}
 	r.Examples += part.Examples
 	r.Rows += part.Rows
 	r.Words += part.Words

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -31,7 +32,9 @@ const (
 	draftPrefix = ".batchloom-draft-"
 )
 
-const storedNames = `^(rows-\d+|tokenizer|labels|report)-[0-9a-f]{16}\.(arrow|bin|json)$`
+var storedName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(rows-\d{1,20}|tokenizer|labels|report)-[0-9a-f]{16}\.(arrow|bin|json)$`)
+})
 
 type manifest struct {
 	Format    string         `json:"format"`
@@ -87,6 +90,7 @@ func WriteRows(ctx context.Context, folder string, data Parts, first int) (w Wri
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return w, err
 	}
+	w.Report = *newReport()
 	next, stop := iter.Pull2(blocksOf(ctx, data, &w.Report))
 	defer stop()
 	block, err, more := next()
@@ -137,8 +141,7 @@ func blocksOf(ctx context.Context, data Parts, total *Report) iter.Seq2[Block, e
 // head has their tokenizer, labels and schema.
 func Commit(folder string, head *Dataset, written []Written) error {
 	m := manifest{Format: formatName, Version: formatVersion, Options: head.Options, Schema: head.Schema, Corpus: head.recipe, Shards: []Shard{}}
-	var report Report
-	report.add(&Report{})
+	report := newReport()
 	for _, w := range written {
 		for _, shard := range w.Shards {
 			m.Shards = append(m.Shards, Shard{shard.StoredFile, int64(report.Examples)})
@@ -158,7 +161,7 @@ func Commit(folder string, head *Dataset, written []Written) error {
 		return file
 	}
 	m.Tokenizer = keep("tokenizer", ".bin", head.Tokenizer.MarshalBinary)
-	m.Report = keep("report", ".json", func() ([]byte, error) { return json.Marshal(&report) })
+	m.Report = keep("report", ".json", func() ([]byte, error) { return json.Marshal(report) })
 	if head.Labels != nil {
 		m.Labels = new(keep("labels", ".json", head.Labels.MarshalBinary))
 	}
@@ -183,17 +186,16 @@ func seal(text []byte) []byte {
 
 // sweep removes the files of earlier saves, and the drafts of those that were killed.
 func sweep(folder string, m *manifest) {
-	inUse := []string{m.Tokenizer.Name, m.Report.Name}
+	inUse := map[string]bool{m.Tokenizer.Name: true, m.Report.Name: true}
 	if m.Labels != nil {
-		inUse = append(inUse, m.Labels.Name)
+		inUse[m.Labels.Name] = true
 	}
 	for _, shard := range m.Shards {
-		inUse = append(inUse, shard.Name)
+		inUse[shard.Name] = true
 	}
-	storedName := regexp.MustCompile(storedNames)
 	entries, _ := os.ReadDir(folder) // what stays behind only takes up space
 	for _, entry := range entries {
-		stale := storedName.MatchString(entry.Name()) && !slices.Contains(inUse, entry.Name())
+		stale := storedName().MatchString(entry.Name()) && !inUse[entry.Name()]
 		if isDraft, _ := filepath.Match(draftPrefix+"*", entry.Name()); isDraft {
 			// A recent one may belong to another rank that is saving the same rows.
 			info, err := entry.Info()

@@ -105,8 +105,7 @@ func (s *Stream) Parts(ctx context.Context) iter.Seq2[*Dataset, error] {
 
 // Report makes a pass to count the stream.
 func (s *Stream) Report(ctx context.Context) (*Report, error) {
-	total := new(Report)
-	total.add(&Report{})
+	total := newReport()
 	for _, err := range blocksOf(ctx, s, total) {
 		if err != nil {
 			return nil, err

@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import threading
-import weakref
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
@@ -90,10 +89,14 @@ class Schedule:
 
     def share(self) -> None:
         if self._folder is None:
+            import shutil
             import tempfile
+            from multiprocessing.util import Finalize
 
             self._folder = tempfile.mkdtemp(prefix="batchloom-")
-            weakref.finalize(self, _remove, self._folder, os.getpid())
+            # Unlike atexit, this also runs when a forked rank ends, and only in the process
+            # that asked. Its priority puts it after the workers have been joined.
+            Finalize(self, shutil.rmtree, (self._folder, True), exitpriority=-1)
 
     @contextlib.contextmanager
     def open(self, rank: int) -> Iterator[Ledger]:
@@ -125,10 +128,3 @@ def is_spawning() -> bool:
     """Whether objects are being pickled to start a process."""
     context = sys.modules.get("multiprocessing.context")
     return context is not None and context.get_spawning_popen() is not None
-
-
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:
-        import shutil
-
-        shutil.rmtree(folder, ignore_errors=True)

@@ -35,6 +35,8 @@ def names(argument: str, value: str | Sequence[str] | None) -> list[str] | None:
         return None
     if not isinstance(listed, Sequence) or not all(isinstance(name, str) for name in listed):
         raise TypeError(f"{argument} must be a name or a list of names, not {value!r}")
+    if "" in listed:
+        raise ValueError(f"{argument}= has an empty name; give each field its own")
     return list(listed)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from types import EllipsisType
 from typing import Any, Literal, SupportsIndex
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import instance, integer, limit
+from ._cached import cached_property
 from ._native import Handle, Lease, StrPath, as_array, call
 from ._shown import Shown
 from ._views import Viewer

@@ -41,7 +41,9 @@ func Restore(pointer any, buffers [][]byte) error {
 			"build it again, and use save() for what must outlive an upgrade", v.Type().Name())
 	}
 	r := reader{small: buffers[1], arrays: buffers[2:]}
-	r.value(v)
+	if r.value(v); r.damaged || len(r.small) > 0 || len(r.arrays) > 0 {
+		return fault.Position{}.Errorf("this pickled %s is damaged; build it again", v.Type().Name())
+	}
 	return r.err
 }
 
@@ -95,13 +97,24 @@ func (w *writer) value(v reflect.Value) {
 	}
 }
 
+// A reader gives empty values once it has found its buffers damaged.
 type reader struct {
-	small  []byte
-	arrays [][]byte
-	err    error
+	small   []byte
+	arrays  [][]byte
+	damaged bool
+	err     error
+}
+
+// require reports whether a condition holds, as all before it did.
+func (r *reader) require(condition bool) bool {
+	r.damaged = r.damaged || !condition
+	return !r.damaged
 }
 
 func (r *reader) take(n int) []byte {
+	if !r.require(n <= len(r.small)) {
+		return nil
+	}
 	data := r.small[:n]
 	r.small = r.small[n:]
 	return data
@@ -109,11 +122,17 @@ func (r *reader) take(n int) []byte {
 
 func (r *reader) count() int {
 	n, size := binary.Uvarint(r.small)
+	if !r.require(size > 0 && n < 1<<48) {
+		return 0
+	}
 	r.take(size)
 	return int(n)
 }
 
 func (r *reader) array() []byte {
+	if !r.require(len(r.arrays) > 0) {
+		return nil
+	}
 	data := r.arrays[0]
 	r.arrays = r.arrays[1:]
 	return data
@@ -146,6 +165,12 @@ func (r *reader) container(v reflect.Value, n int) {
 	case t.Kind() == reflect.Pointer:
 		v.Set(reflect.New(t.Elem()))
 		r.value(v.Elem())
+	case t.Kind() == reflect.Slice && isFlat(t.Elem()):
+		data := r.array()
+		if v.Set(reflect.MakeSlice(t, 0, 0)); r.require(len(data) == n*int(t.Elem().Size())) && n > 0 {
+			v.Set(reflect.SliceAt(t.Elem(), unsafe.Pointer(&data[0]), n))
+		}
+	case !r.require(n <= len(r.small)+len(r.arrays)): // each element takes some of either
 	case t.Kind() == reflect.Map:
 		v.Set(reflect.MakeMap(t))
 		for range n {
@@ -153,11 +178,6 @@ func (r *reader) container(v reflect.Value, n int) {
 			r.value(key)
 			r.value(element)
 			v.SetMapIndex(key, element)
-		}
-	case isFlat(t.Elem()):
-		data := r.array()[:n*int(t.Elem().Size())]
-		if v.Set(reflect.MakeSlice(t, 0, 0)); n > 0 {
-			v.Set(reflect.SliceAt(t.Elem(), unsafe.Pointer(&data[0]), n))
 		}
 	default:
 		v.Set(reflect.MakeSlice(t, n, n))

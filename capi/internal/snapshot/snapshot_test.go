@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"reflect"
 	"strings"
 	"testing"
@@ -54,4 +55,21 @@ func TestAnotherLayoutIsRefused(t *testing.T) {
 	if Restore(&struct{ a []int64 }{}, buffers) == nil {
 		t.Error("no error")
 	}
+}
+
+// FuzzRestore checks that any buffers are refused, or give an object that lies within them.
+func FuzzRestore(f *testing.F) {
+	const separator = "|"
+	seed, _ := Take(&sample{numbers: []int32{1}, names: []string{"a"}, counts: map[string][]int{"b": {2}}, next: &sample{}, own: &shouted{"c"}})
+	f.Add(seed[1], bytes.Join(seed[2:], []byte(separator)))
+	f.Add([]byte("\x00\x00\x00\x00\xff\xff\xff\xff\xff\x01"), []byte{}) // far more names than bytes
+	f.Fuzz(func(t *testing.T, small, arrays []byte) {
+		var restored sample
+		if Restore(&restored, append([][]byte{seed[0], small}, bytes.Split(arrays, []byte(separator))...)) != nil {
+			return
+		}
+		if 4*len(restored.numbers) > len(arrays) || len(restored.names) > len(small) {
+			t.Errorf("%d numbers and %d names came of %d bytes", len(restored.numbers), len(restored.names), len(small)+len(arrays))
+		}
+	})
 }

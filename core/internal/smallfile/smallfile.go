@@ -2,6 +2,7 @@
 package smallfile
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/internal/safefile"
 )
 
@@ -26,29 +28,49 @@ func Read(path string) (string, error) {
 	}
 	defer file.Close()
 
-	where := fault.Position{Path: path}
-	tooLarge := where.Errorf("the file holds over %d MB, the limit for its kind; check that it is the right one", maxSize>>20)
-	var data strings.Builder
-	if info, err := file.Stat(); err == nil {
-		if info.Size() > maxSize {
-			return "", tooLarge
-		}
-		data.Grow(int(info.Size()))
-	}
-	var source io.Reader = file
+	var contents io.Reader = file
+	var first int64 = 4 << 10
 	if compressed(path) {
-		source, err = gzip.NewReader(file)
+		contents, err = gzip.NewReader(file)
+	} else if info, err := file.Stat(); err == nil {
+		first = max(first, info.Size()+1)
 	}
+	var data []byte
 	if err == nil {
-		_, err = io.Copy(&data, io.LimitReader(source, maxSize+1))
+		data, err = readAll(contents, first)
 	}
-	if _, system := errors.AsType[*fs.PathError](err); err != nil && !system {
+	where := fault.Position{Path: path}
+	switch _, system := errors.AsType[*fs.PathError](err); {
+	case errors.Is(err, errTooLarge):
+		return "", where.Errorf("the file holds over %d MiB, the limit for its kind; check that it is the right one", maxSize>>20)
+	case err != nil && !system:
 		return "", where.Errorf("the compressed file is damaged (%v); get an intact copy", err)
 	}
-	if data.Len() > maxSize {
-		return "", tooLarge
+	return mem.String(data), err
+}
+
+var errTooLarge = errors.New("too large")
+
+// readAll reads blocks, from one of the given size on, and joins them only once they are known to be within the limit.
+func readAll(r io.Reader, block int64) ([]byte, error) {
+	var blocks [][]byte
+	for size := int64(0); size+block <= maxSize+1 && block > 0; block = min(size, 16<<20, maxSize+1-size) {
+		var data bytes.Buffer
+		mem.Expect(int(block))
+		data.Grow(int(block) + bytes.MinRead)
+		n, err := io.CopyN(&data, r, block)
+		blocks, size = append(blocks, data.Bytes()), size+n
+		switch {
+		case errors.Is(err, io.EOF) && len(blocks) == 1:
+			return blocks[0], nil
+		case errors.Is(err, io.EOF):
+			mem.Expect(int(size))
+			return bytes.Join(blocks, nil), nil
+		case err != nil:
+			return nil, err
+		}
 	}
-	return data.String(), err
+	return nil, errTooLarge
 }
 
 // Write replaces a file atomically, and compresses it if its name ends in ".gz".

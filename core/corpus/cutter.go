@@ -1,0 +1,92 @@
+package corpus
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
+)
+
+// MaxSentence is the longest sentence, in bytes, that a file with a word on each line may have.
+// No more than this is read in search of any example's end, however far the file would unpack.
+const MaxSentence = 2 * MaxLine
+
+// A cutter reads the text of one file, and cuts it into pieces at the ends of examples.
+type cutter struct {
+	path    string
+	text    io.Reader
+	layout  layout
+	lines   int    // how many come before pending
+	body    int    // how much of pending comes before the file's first example
+	pending []byte // read, but not cut off
+	final   bool   // the text has no more than pending
+	usual   int    // the size of the last piece
+}
+
+// newCutter reads enough of a text to settle its layout.
+func newCutter(path string, text io.Reader, encoding string, o *Options) (c cutter, err error) {
+	var head bytes.Buffer // it grows, so that a small file takes little room
+	_, err = io.CopyN(&head, text, sampleSize+1)
+	if c = (cutter{path: path, text: text, pending: head.Bytes(), final: isEnd(err)}); err != nil && !c.final {
+		return c, err
+	}
+	c.layout, c.body, err = settle(path, c.pending, encoding, o)
+	return c, err
+}
+
+// fill reads more of the text. The pieces that were cut off keep their memory, and pin little else.
+// Up to whole, pending has whole examples.
+func (c *cutter) fill(ctx context.Context, whole int) error {
+	have := len(c.pending)
+	if cap(c.pending)-have < sampleSize/4 {
+		room := max(min(2*have, whole+MaxSentence+sampleSize), c.usual+c.usual/8+sampleSize)
+		c.pending = append(mem.Make[byte](room)[:0], c.pending...)
+	}
+	n, err := io.ReadFull(c.text, c.pending[have:cap(c.pending)])
+	if c.pending, c.final = c.pending[:have+n], isEnd(err); err != nil && !c.final {
+		return err
+	}
+	return ctx.Err()
+}
+
+// next cuts off a piece: as many examples as wanted, or as reach size bytes, or the rest.
+func (c *cutter) next(ctx context.Context, wanted, size int) (piece file, examples int, err error) {
+	end := c.body
+	for size += end; ; {
+		more, found := c.layout.cut(c.pending[end:], wanted-examples, size-end, c.final)
+		if end, examples = end+more, examples+found; examples == wanted || end >= size || c.final {
+			break
+		}
+		if len(c.pending)-end > MaxSentence {
+			return piece, 0, c.endless(end)
+		}
+		if err := c.fill(ctx, end); err != nil {
+			return piece, 0, err
+		}
+	}
+	piece = file{
+		path: c.path, data: c.pending[:end:end], body: c.body, linesBefore: c.lines,
+		partial: true, continues: !c.final || end < len(c.pending), layout: c.layout,
+	}
+	c.pending, c.body, c.usual = c.pending[end:], 0, end
+	c.lines += bytes.Count(piece.data, []byte{'\n'})
+	return piece, examples, nil
+}
+
+// endless refuses the example that starts at an offset in pending.
+func (c *cutter) endless(start int) error {
+	where := fault.Position{Path: c.path, Line: c.lines + 1 + bytes.Count(c.pending[:start], []byte{'\n'})}
+	switch {
+	case !c.layout.format.hasWordLines():
+		return where.Errorf("%s", tooLong("example", MaxLine))
+	case afterLine(c.pending, start)-start > MaxLine:
+		return lineTooLong(where)
+	}
+	return sentenceTooLong(where)
+}
+
+func sentenceTooLong(where fault.Position) error {
+	return where.Errorf("the sentence is longer than %d MiB; end each with a blank line", MaxSentence>>20)
+}
