@@ -29,7 +29,7 @@ func (c *Corpus) export(ctx context.Context, w io.Writer, format Format, edits [
 		if err != nil {
 			return err
 		}
-		e.set(name, v)
+		e.names, e.fields = append(e.names, name), append(e.fields, v)
 	}
 	for _, edit := range edits {
 		name := edit.Field

@@ -3,6 +3,8 @@ package corpus
 import (
 	"path/filepath"
 	"strings"
+
+	"github.com/batchloom/batchloom/core/internal/compression"
 )
 
 // A Format is a kind of file.
@@ -27,13 +29,9 @@ var suffixes = map[string]Format{
 }
 
 // suffixOf returns the format and the compression that a file's name suggests, if any.
-func suffixOf(path string) (format Format, compression string) {
-	path = strings.ToLower(path)
-	switch suffix := filepath.Ext(path); suffix {
-	case ".gz", ".zst", ".zstd":
-		path, compression = strings.TrimSuffix(path, suffix), suffix
-	}
-	return suffixes[filepath.Ext(path)], compression
+func suffixOf(path string) (format Format, packing string) {
+	_, rest := compression.Named(path)
+	return suffixes[strings.ToLower(filepath.Ext(rest))], path[len(rest):]
 }
 
 func isArrowName(path string) bool {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
-	"github.com/batchloom/batchloom/core/internal/safefile"
 	"github.com/batchloom/batchloom/core/work"
 )
 
@@ -97,10 +96,4 @@ func openLines(path, encoding string) (*textReader, error) {
 		pipe.text = codec(encoding).NewDecoder().Reader(pipe.text)
 	}
 	return pipe, nil
-}
-
-// WriteFile replaces a file with what write produces, atomically, and compressed if its name says so.
-func WriteFile(path string, write func(io.Writer) error) error {
-	_, compression := suffixOf(path)
-	return safefile.Write(path, func(w io.Writer) error { return compress(w, compression, write) })
 }

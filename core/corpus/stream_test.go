@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/internal/safefile"
 )
 
 // describe lists each example's place and what gets tokenized.
@@ -142,13 +141,10 @@ func TestStreamsNoticeOtherData(t *testing.T) {
 }
 
 func save(t testing.TB, path, encoding, text string) {
-	_, compression := suffixOf(path)
-	err := safefile.Write(path, func(w io.Writer) error {
-		return compress(w, compression, func(w io.Writer) error {
-			return encode(w, &file{layout: layout{encoding: encoding}}, func(w io.Writer) error {
-				_, err := io.WriteString(w, text)
-				return err
-			})
+	err := WriteFile(path, func(w io.Writer) error {
+		return encode(w, &file{layout: layout{encoding: encoding}}, func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return err
 		})
 	})
 	if err != nil {

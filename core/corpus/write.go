@@ -9,9 +9,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/safefile"
 	"github.com/batchloom/batchloom/core/work"
@@ -41,15 +38,18 @@ func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwrite
 	if err != nil {
 		return err
 	}
-	named, compression := suffixOf(path)
-	return safefile.Write(path, func(w io.Writer) error {
-		return compress(w, compression, func(w io.Writer) error {
-			if !c.keepsFormat(named) {
-				return c.export(ctx, w, named, edits)
-			}
-			return c.rewrite(ctx, w, edits)
-		})
+	named, _ := suffixOf(path)
+	return WriteFile(path, func(w io.Writer) error {
+		if !c.keepsFormat(named) {
+			return c.export(ctx, w, named, edits)
+		}
+		return c.rewrite(ctx, w, edits)
 	})
+}
+
+// WriteFile replaces a file with what write produces, atomically, and compressed if its name says so.
+func WriteFile(path string, write func(io.Writer) error) error {
+	return safefile.WriteCompressed(path, write)
 }
 
 // rewrite writes the files' own bytes, but for the edits.
@@ -164,21 +164,6 @@ func (f *file) isUnchanged(ctx context.Context) (bool, error) {
 		}
 	}
 	return false, ctx.Err()
-}
-
-func compress(w io.Writer, suffix string, write func(io.Writer) error) (err error) {
-	var compressor io.WriteCloser
-	switch suffix {
-	case "":
-		return write(w)
-	case ".gz":
-		compressor = gzip.NewWriter(w)
-	default:
-		if compressor, err = zstd.NewWriter(w); err != nil {
-			return err
-		}
-	}
-	return errors.Join(write(compressor), compressor.Close())
 }
 
 // writePieces renders n pieces of text in parallel, a few at a time, and writes them in order.

@@ -6,12 +6,12 @@ import os
 import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._arguments import integer, limit
+from ._cached import cached_property
 from ._library import library
 from ._native import Lease, call
 from ._shown import Shown

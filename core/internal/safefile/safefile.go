@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/batchloom/batchloom/core/internal/compression"
 )
 
 // Write replaces the file at path with what write produces. If that fails, the
@@ -42,6 +44,12 @@ func Write(path string, write func(io.Writer) error) error {
 		failed.Path = path
 	}
 	return err
+}
+
+// WriteCompressed is [Write], with the compression that the file's name suggests.
+func WriteCompressed(path string, write func(io.Writer) error) error {
+	kind, _ := compression.Named(path)
+	return Write(path, func(w io.Writer) error { return kind.Write(w, write) })
 }
 
 // WriteThenName writes a file whose path depends on its contents. Until write

@@ -9,18 +9,18 @@ import (
 	"os"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/compression"
 	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/internal/safefile"
 )
 
 const maxSize = 512 << 20
 
-// Read returns the bytes of a file, decompressed if its name ends in ".gz".
+// Read returns the bytes of a file, decompressed if its name says so.
 func Read(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -28,15 +28,15 @@ func Read(path string) (string, error) {
 	}
 	defer file.Close()
 
-	var contents io.Reader = file
+	kind, _ := compression.Named(path)
 	var first int64 = 4 << 10
-	if compressed(path) {
-		contents, err = gzip.NewReader(file)
-	} else if info, err := file.Stat(); err == nil {
+	if info, err := file.Stat(); err == nil {
 		first = max(first, info.Size()+1)
 	}
 	var data []byte
+	contents, err := kind.NewReader(file)
 	if err == nil {
+		defer contents.Close()
 		data, err = readAll(contents, first)
 	}
 	where := fault.Position{Path: path}
@@ -73,19 +73,13 @@ func readAll(r io.Reader, block int64) ([]byte, error) {
 	return nil, errTooLarge
 }
 
-// Write replaces a file atomically, and compresses it if its name ends in ".gz".
+// Write replaces a file atomically, and compresses it if its name says so.
 func Write(path string, data []byte) error {
-	if !compressed(path) {
-		return safefile.WriteBytes(path, data)
-	}
-	return safefile.Write(path, func(w io.Writer) error {
-		compressor := gzip.NewWriter(w)
-		_, err := compressor.Write(data)
-		return errors.Join(err, compressor.Close())
+	return safefile.WriteCompressed(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
 	})
 }
-
-func compressed(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".gz") }
 
 // Text applies and removes a byte-order mark, and ends every line with LF alone.
 func Text(data string) string {
