@@ -46,7 +46,9 @@ def save(name, text):
 
 
 def sentence(forms):
-    rows = (f"{i}\t{form}\t{form}s\tX\t_\t_\t{i - 1}\tdep\t_\t_\n" for i, form in enumerate(forms, 1))
+    rows = (
+        f"{i}\t{form}\t{form}s\tX\t_\t_\t{i - 1}\tdep\t_\t_\n" for i, form in enumerate(forms, 1)
+    )
     return "".join(rows) + "\n"
 
 

@@ -45,7 +45,7 @@ type arrowColumn struct {
 // exportArrow fills a zeroed ArrowSchema and ArrowArray with a struct of padded
 // lists. Columns that lie in the batch's memory are shared, and others copied.
 func exportArrow(_ *call, a struct {
-	Batch         ref[*heldBatch]
+	Batch         optional[*heldBatch]
 	Columns       []arrowColumn
 	Schema, Array uintptr
 },

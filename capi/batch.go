@@ -28,7 +28,7 @@ func newCollator(c *call, a struct {
 }
 
 // gather returns the record of a batch, as bl_next writes it.
-func gather(_ *call, a struct {
+func gather(c *call, a struct {
 	Collators span[handle] // one for each row
 	Index     span[int64]
 	Epoch     int
@@ -44,11 +44,11 @@ func gather(_ *call, a struct {
 	if err != nil {
 		return nil, err
 	}
-	return appendRecord(nil, b), nil
+	return c.record(b), nil
 }
 
 // example returns the keys and the record of a batch of one row.
-func example(_ *call, a struct {
+func example(c *call, a struct {
 	Dataset ref[*dataset.Dataset]
 	Row     int
 },
@@ -57,7 +57,7 @@ func example(_ *call, a struct {
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"keys": keys, "record": appendRecord(nil, b)}, nil
+	return map[string]any{"keys": keys, "record": c.record(b)}, nil
 }
 
 // A heldBatch is a batch that the caller, or Arrow arrays, can see.
@@ -80,6 +80,13 @@ func (h *heldBatch) Release() {
 }
 
 const recordHeader = 6
+
+// record hands a batch to the caller as a part of the result.
+func (c *call) record(b *batch.Batch) []int64 {
+	record := appendRecord(nil, b)
+	c.kept = append(c.kept, handle(record[0]))
+	return record
+}
 
 // appendRecord hands a batch to the caller. batchloom.h gives the layout.
 func appendRecord(record []int64, b *batch.Batch) []int64 {

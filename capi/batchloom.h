@@ -32,7 +32,7 @@ typedef struct {
  *
  * The reply, to be freed with bl_free, is one of:
  *
- *   {"result": ...}
+ *   {"result": ..., "handles": [the new ones in it, if any]}
  *   {"error": {"kind": "data" | "argument" | "system" | "memory" | "internal",
  *              "message": ..., "path": ..., "line": ..., "errno": ...}}
  *   {"pending": {"task": handle, "done": bytes, "total": bytes}}

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
-	"strings"
 	"syscall"
 
 	"github.com/batchloom/batchloom/core/fault"
@@ -47,10 +44,11 @@ func (c *call) run(job func(*call) (any, error)) reply {
 	if r, ok := result.(reply); ok {
 		return r
 	}
-	return reply{Result: &result}
+	return reply{Result: &result, Handles: c.kept}
 }
 
-var operations = map[string]func(arguments []byte) reply{}
+// An operation checks its arguments, and returns a function that runs it.
+var operations = map[string]func(arguments []byte) (start func() reply, err error){}
 
 // quick registers an operation that runs on the caller's thread.
 func quick[A any](name string, run func(*call, A) (any, error)) {
@@ -68,36 +66,35 @@ func slow[A any](name string, run func(*call, A) (any, error)) {
 }
 
 func register[A any](name string, run func(*call, A) (any, error), isQuick func(A) bool) {
-	operations[name] = func(arguments []byte) reply {
-		var args A
-		decoder := json.NewDecoder(bytes.NewReader(arguments))
-		decoder.DisallowUnknownFields()
-		err := decoder.Decode(&args)
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			field := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
-			return failed(fault.Argumentf("%s cannot be or hold this %s", field, wrong.Value))
-		} else if err != nil {
-			return failed(fault.Argumentf("bad arguments for %s: %v", name, err))
-		}
-		job := func(c *call) (any, error) { return run(c, args) }
-		if isQuick(args) {
-			return (&call{Context: context.Background()}).run(job)
-		}
-		return startTask(job).wait()
+	decode := argumentDecoder[A](name)
+	operations[name] = func(arguments []byte) (start func() reply, err error) {
+		args, err := decode(arguments)
+		return func() reply {
+			job := func(c *call) (any, error) { return run(c, *args) }
+			if isQuick(*args) {
+				return (&call{Context: context.Background()}).run(job)
+			}
+			return startTask(job).wait()
+		}, err
 	}
 }
 
 func dispatch(name string, arguments []byte) reply {
-	operation, ok := operations[name]
+	prepare, ok := operations[name]
 	if !ok {
 		return failed(fault.Argumentf("there is no operation %q", name))
 	}
-	return operation(arguments)
+	start, err := prepare(arguments)
+	if err != nil {
+		return failed(err)
+	}
+	return start()
 }
 
-// A reply has exactly one of its fields set.
+// A reply is a result, an error or pending.
 type reply struct {
 	Result  *any     `json:"result,omitempty"`
+	Handles []handle `json:"handles,omitempty"` // the new ones in the result
 	Error   *failure `json:"error,omitempty"`
 	Pending *pending `json:"pending,omitempty"`
 }

@@ -145,5 +145,5 @@ func collateArrow(c *call, a struct {
 	if b == nil {
 		return nil, err
 	}
-	return map[string]any{"keys": keys, "record": appendRecord(nil, b)}, nil
+	return map[string]any{"keys": keys, "record": c.record(b)}, nil
 }

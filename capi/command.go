@@ -61,7 +61,7 @@ func (o output) write(write func(io.Writer) error) error {
 func writeTokens(c *call, a struct {
 	command.Files
 	command.TokenOptions
-	Corpus    ref[*corpus.Corpus] // in place of the files
+	Corpus    optional[*corpus.Corpus] // in place of the files
 	Tokenizer ref[*tokenize.Tokenizer]
 	Output    output
 },
@@ -77,7 +77,7 @@ func writeTokens(c *call, a struct {
 
 func filterCorpus(c *call, a struct {
 	Corpus        ref[*corpus.Corpus]
-	Tokenizer     ref[*tokenize.Tokenizer]
+	Tokenizer     optional[*tokenize.Tokenizer]
 	Words, Pieces command.Range
 	Output        output
 },

@@ -24,8 +24,12 @@ func init() {
 	slow("dataset.report", func(c *call, a struct{ Dataset ref[dataset.Parts] }) (any, error) {
 		return a.Dataset.value.Report(c)
 	})
-	slow("dataset.sources", func(c *call, a args) (any, error) { return share(c, a.Dataset.value.Sources()), nil })
-	slow("dataset.lengths", func(c *call, a args) (any, error) { return share(c, a.Dataset.value.Lengths()), nil })
+	slow("dataset.sources", func(c *call, a args) (any, error) {
+		return share(c, a.Dataset.value.Sources()), a.Dataset.value.Intact()
+	})
+	slow("dataset.lengths", func(c *call, a args) (any, error) {
+		return share(c, a.Dataset.value.Lengths()), a.Dataset.value.Intact()
+	})
 	slow("dataset.with_corpus", func(c *call, a args) (any, error) {
 		whole, err := a.Dataset.value.WithCorpus(c)
 		return c.keep(whole), err
@@ -38,8 +42,8 @@ func newDataset(c *call, a struct {
 	dataset.Options
 	Corpus    ref[any]
 	Tokenizer ref[*tokenize.Tokenizer]
-	Labels    ref[*label.Labels]
-	Chars     ref[*vocab.Vocab] `json:"chars"`
+	Labels    optional[*label.Labels]
+	Chars     optional[*vocab.Vocab] `json:"chars"`
 },
 ) (_ any, err error) {
 	if a.Chars.value != nil {

@@ -59,7 +59,7 @@ type planArgs struct {
 // newLoader batches a dataset, a stream, or arrays. These stay the caller's,
 // and must outlive the loader and its cursors.
 func newLoader(c *call, a struct {
-	Data   ref[any]
+	Data   optional[any]
 	Arrays []struct {
 		batch.Strided
 		Span span[byte] `json:"memory"`
@@ -99,7 +99,7 @@ func take(c *call, a planArgs) (any, error) {
 	if b == nil || err != nil {
 		return nil, err
 	}
-	return map[string]any{"record": appendRecord(nil, b), "position": after}, nil
+	return map[string]any{"record": c.record(b), "position": after}, nil
 }
 
 type cursor struct {

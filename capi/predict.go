@@ -110,7 +110,7 @@ func (a addArguments) small() bool {
 	for _, o := range a.Outputs {
 		values += len(o.Int64) + len(o.Float32) + len(o.Float64)
 	}
-	return values < 1<<22 && a.Dataset.value != nil && a.Dataset.value.Schema.Words
+	return values < 1<<22 && a.Dataset.value.Schema.Words
 }
 
 func addPredictions(c *call, a addArguments) (any, error) {

@@ -32,7 +32,7 @@ type tokenizerArgument struct{ Tokenizer ref[*tokenize.Tokenizer] }
 
 type loadArguments struct {
 	tokenize.LoadOptions
-	Rules ref[*normalize.CharsMap] `json:"charsmap"`
+	Rules optional[*normalize.CharsMap] `json:"charsmap"`
 }
 
 func (a loadArguments) options() tokenize.LoadOptions {

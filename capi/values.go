@@ -2,31 +2,54 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
+	"math"
 	"reflect"
 	"runtime"
 	"unsafe"
 )
 
-// A ref is an argument that names an object by its handle. null gives the zero value.
-type ref[T any] struct{ value T }
+// A ref is an argument that names an object by its handle.
+type ref[T any] struct {
+	value T
+	given bool
+}
 
 func (r *ref[T]) UnmarshalJSON(text []byte) error {
 	var h *handle
 	err := json.Unmarshal(text, &h)
-	if err == nil && h != nil {
+	if r.given = h != nil; err == nil && r.given {
 		r.value, err = lookup[T](*h)
 	}
 	return err
 }
 
+func (r *ref[T]) missing() bool { return !r.given }
+
+// An optional is a ref that may be null or left out, which gives the zero value.
+type optional[T any] struct{ ref[T] }
+
+func (*optional[T]) missing() bool { return false }
+
 // A span is an argument that views the caller's memory, and so must be copied
 // if it is kept. A span[string] is an array of bl_text, which Go lays out alike.
 type span[T any] []T
 
+// firstAddress is where memory can start. Go ends the process on meeting a pointer below it.
+const firstAddress = 4096
+
 func (s *span[T]) UnmarshalJSON(text []byte) error {
 	var memory [2]uintptr
 	err := json.Unmarshal(text, &memory)
-	*s = foreign[T](memory[0], int(memory[1]/unsafe.Sizeof(*new(T))))
+	switch address, size := memory[0], memory[1]; {
+	case err != nil:
+	case size == 0 && address < firstAddress:
+		*s = nil
+	case address < firstAddress || size > math.MaxInt || address+size < address:
+		err = fmt.Errorf("%s is no place in memory", text)
+	default:
+		*s = foreign[T](address, int(size/unsafe.Sizeof(*new(T))))
+	}
 	return err
 }
 

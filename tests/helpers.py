@@ -1,5 +1,6 @@
 """Small inputs and views that many tests share."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,8 @@ import numpy as np
 
 SAMPLE = Path(__file__).resolve().parent.parent / "examples" / "data"
 BERT = "google-bert/bert-base-cased"
+THOROUGH = bool(os.environ.get("BATCHLOOM_THOROUGH"))
+"""Whether to run the long tests at their full size."""
 
 
 def conllu(*rows):
@@ -41,3 +44,20 @@ def run_python(code, *arguments, timeout=120):
     done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+_WITH_SAMPLE = f"""
+import os, random, signal, sys, threading, time
+import batchloom as bl
+tokenizer = bl.Tokenizer.load({str(SAMPLE / "tokenizer")!r})
+path = {str(SAMPLE / "train.conllu")!r}
+corpus = bl.read(path)
+dataset = bl.Dataset(corpus, tokenizer, bl.Labels.fit(corpus, "upos"))
+def status(name):
+    return next(int(l.split()[1]) for l in open("/proc/self/status") if l.startswith(name))
+"""
+
+
+def run_with_sample(code, *arguments):
+    """`run_python`, with the sample's `path`, `corpus`, `tokenizer` and `dataset` in hand."""
+    return run_python(_WITH_SAMPLE + textwrap.dedent(code), *arguments, timeout=280)

@@ -4,10 +4,13 @@ import csv
 import gzip
 import io
 import json
+import os
 import pickle
 import random
+import sys
 
 import pytest
+from helpers import SAMPLE
 
 import batchloom as bl
 
@@ -280,7 +283,7 @@ def test_bad_examples_are_refused_or_skipped(read, suffix, bad, cause):
         ("x.jsonl", '{"text": "a"}', {"text": "body"}, None, 'no field "body"'),
         ("x.jsonl", '{"text": "a"}', {"words": "text"}, 1, "text="),
         ("x.csv", "text,text\na,b\n", {}, 1, "two columns"),
-        ("x.csv", "text,label\ra,b\r", {}, 1, "carriage return"),
+        ("x.conll", "a\tO\nb\tO\rc\tO\n", {}, 2, "carriage return"),
         ("x.iob2", "1\ta\n2\tb\n1\tc\n", {"columns": ["id", "form"]}, 3, "restart"),
         ("x.conll", "a\tO\n#oslo\nb\tO\n", {}, 2, "found 1"),
         ("x.txt", "B-LOC\tOslo\nO\tis\n", {}, 1, "columns="),
@@ -368,3 +371,39 @@ def test_corpora_and_streams_pickle(read):
     assert bl.read(stream) is stream
     with pytest.raises(TypeError):
         len(stream)
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [("dev.conllu", "upos"), ("ner.conll", "tag"), ("topics.csv", "topic")]
+)
+def test_lines_may_end_with_a_carriage_return_alone(write, tmp_path, name, field):
+    def written(path):
+        dataset = bl.Dataset(path, bl.Tokenizer.bytes(), bl.Labels.fit(path, field))
+        predictions = bl.Predictions(dataset)
+        for batch in bl.Loader(dataset, 4):
+            predictions.add(batch, batch["labels"])
+        predictions.write(tmp_path / f"out-{name}")
+        return (tmp_path / f"out-{name}").read_bytes()
+
+    text = (SAMPLE / name).read_bytes().replace(b"\n", b"\r")
+    assert written(write(text, name)) == written(SAMPLE / name).replace(b"\n", b"\r")
+
+
+def test_line_ends_that_change_late_in_a_file_are_refused(write):
+    with pytest.raises(bl.DataError, match="others with a line feed"):
+        bl.read(write("a line\r" * 20_000 + "another\n", "x.txt"))
+
+
+def test_an_empty_name_is_not_passed_over():
+    with pytest.raises(ValueError, match="empty name"):
+        bl.read({"a": ["x"], "b": ["y"]}, text=("a", ""))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_file_whose_name_is_not_utf8_can_be_read_once_it_is_open(write):
+    path = write("Some words here.\n", os.fsdecode(b"caf\xe9.txt"))
+    for source in path, path.parent:
+        with pytest.raises(ValueError, match="not UTF-8; rename"):
+            bl.read(source)
+    with open(path, "rb") as file:
+        assert bl.read(file).column("text") == ["Some words here."]

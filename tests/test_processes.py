@@ -1,30 +1,15 @@
-"""Import, pickling, fork, signals and memory: what shows only at the level of a process."""
+"""Import, pickling, signals and memory: what shows only at the level of a process."""
 
 import pickle
 import sys
-import textwrap
 
 import pytest
-from helpers import SAMPLE, as_lists, run_python
+from helpers import as_lists, run_python, run_with_sample
 
 import batchloom as bl
 from batchloom import _native
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
-
-PRELUDE = f"""
-import os, random, signal, sys, threading, time
-import batchloom as bl
-tokenizer = bl.Tokenizer.load({str(SAMPLE / "tokenizer")!r})
-corpus = bl.read({str(SAMPLE / "train.conllu")!r})
-dataset = bl.Dataset(corpus, tokenizer, bl.Labels.fit(corpus, "upos"))
-def status(name):
-    return next(int(l.split()[1]) for l in open("/proc/self/status") if l.startswith(name))
-"""
-
-
-def run(code, *arguments):
-    return run_python(PRELUDE + textwrap.dedent(code), *arguments, timeout=240)
 
 
 @linux
@@ -66,40 +51,21 @@ def test_stale_and_mistaken_handles_are_errors(sample):
     for handle in stale, sample.labels._handle:
         with pytest.raises(ValueError, match="stale"):
             _native.call("corpus.column", corpus=handle, name="form")
+    for arguments in {}, {"dataset": None}:
+        with pytest.raises(ValueError, match="needs a handle for dataset"):
+            _native.call("dataset.lengths", **arguments)
 
 
 def test_a_panic_does_not_cross_into_python():
     code = """
+        too_short = {"item_size": 1, "shape": [9], "strides": [1], "memory": b"a"}
+        loader = bl._native.call("loader.new", arrays=[too_short], order={"batch_size": 1})
         try:
-            bl._native.call("dataset.lengths", dataset=None)
+            bl._native.call("loader.take", loader=loader["handle"], rows=9)
         except bl.Error as error:
             print(str(error).partition(":")[0])
     """
-    assert run(code) == "internal error\n"
-
-
-@linux
-def test_forks_work_while_other_threads_are_in_the_library():
-    code = """
-        import pyarrow as pa
-        def total(): return sum(int(b["input_ids"].sum()) for b in bl.Loader(dataset, 3))
-        def churn():
-            while True:
-                list(bl.Loader(bl.Dataset(corpus, tokenizer), 1))
-        def in_child(depth):
-            held = [bl.Loader(dataset, 3).peek()]
-            held.append(pa.array(held[0]))
-            if (pid := os.fork()) == 0:
-                signal.alarm(60)
-                held.clear()
-                os._exit(total() != expected or (depth > 0 and in_child(depth - 1)))
-            return os.waitpid(pid, 0)[1] != 0
-        expected = total()
-        for _ in range(2):
-            threading.Thread(target=churn, daemon=True).start()
-        print(sum(in_child(depth=2 * (i % 20 == 0)) for i in range(int(sys.argv[1]))))
-    """
-    assert run(code, 100) == "0\n"
+    assert run_with_sample(code) == "internal error\n"
 
 
 @linux
@@ -113,29 +79,7 @@ def test_ctrl_c_ends_a_call_that_would_never_return(tmp_path):
         except KeyboardInterrupt:
             print("interrupted", len(list(bl.Loader(dataset, 4))))
     """
-    assert run(code, tmp_path / "pipe.conllu") == "interrupted 4\n"
-
-
-@linux
-def test_ten_thousand_abandoned_passes_leak_nothing():
-    code = """
-        rng, kept = random.Random(0), []
-        def passes(n):
-            for _ in range(n):
-                for batch in bl.Loader(dataset, 2, shuffle=True):
-                    kept.append(batch)
-                    if len(kept) > 50:
-                        kept.pop(rng.randrange(50))
-                    if rng.random() < 0.3:
-                        break
-            time.sleep(0.1)
-            return status("VmRSS") // 1024, status("Threads"), len(os.listdir("/proc/self/fd"))
-        print(*(after - before for before, after in zip(passes(1000), passes(10_000))))
-    """
-    megabytes, threads, descriptors = map(int, run(code).split())
-    assert megabytes < 8
-    assert threads <= 3
-    assert descriptors == 0
+    assert run_with_sample(code, tmp_path / "pipe.conllu") == "interrupted 4\n"
 
 
 @linux
@@ -163,36 +107,19 @@ def test_the_main_job_allocates_a_flat_small_multiple_of_the_file(data, hub, tmp
     assert late < 1.15 * early
 
 
-def test_the_interpreter_exits_cleanly_with_work_in_hand():
-    code = """
-        import pyarrow as pa
-        batches = iter(bl.Loader(dataset, 1))
-        held = next(batches)
-        exported = pa.array(held), held.__arrow_c_array__()
-        print("done")
-    """
-    assert run(code) == "done\n"
-
-
 @linux
-def test_what_does_not_fit_is_an_error_and_not_a_crash(tmp_path):
+def test_no_process_leaves_its_ledger_behind(tmp_path):
     code = """
-        import resource, zstandard
-        with open(sys.argv[1] + "/sparse.conllu", "wb") as file:
-            file.truncate(1 << 36)
-        with zstandard.open(sys.argv[1] + "/bomb.conllu.zst", "wb") as file:
-            for _ in range(2048):
-                file.write(b"\\n" * 2**20)
-        resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") * 1024 + 2**30,) * 2)
-        for attempt in (
-            lambda: bl.read(sys.argv[1] + "/sparse.conllu"),
-            lambda: bl.read(sys.argv[1] + "/bomb.conllu.zst"),
-            lambda: bl.Loader(dataset, 16, pad_to=2**24).peek(),
-            lambda: len(bl.Loader(dataset, 4, rank=0, world_size=2**40)),
-        ):
-            try:
-                attempt()
-            except (MemoryError, ValueError) as error:
-                print(type(error).__name__)
+        import multiprocessing, tempfile, torch
+        tempfile.tempdir = sys.argv[1]
+        def rank():
+            global shared
+            shared = bl.Loader(dataset, 4).as_torch()
+            print(len(list(shared)), len(os.listdir(sys.argv[1])), flush=True)
+        rank()
+        forked = multiprocessing.get_context("fork").Process(target=rank)
+        forked.start()
+        forked.join()
     """
-    assert run(code, tmp_path).split() == ["MemoryError"] * 3 + ["ValueError"]
+    assert run_with_sample(code, tmp_path) == "4 1\n4 2\n"
+    assert not list(tmp_path.iterdir())

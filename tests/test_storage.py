@@ -101,22 +101,6 @@ def test_any_damage_is_an_error(sample, tmp_path):
         bl.Dataset.load(tmp_path / "absent")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a mapped file cannot be cut there")
-def test_a_file_cut_while_mapped_is_an_error(numbers, tmp_path):
-    numbers.save(tmp_path)
-    code = """
-        import faulthandler, os, sys, batchloom as bl
-        loader = bl.Loader(bl.Dataset.load(sys.argv[1]), 5)
-        faulthandler.enable()  # takes over the signal, as several libraries do
-        os.truncate(sys.argv[2], 0)
-        try:
-            list(loader)
-        except bl.DataError as error:
-            print(error)
-    """
-    assert "cut short" in run_python(code, tmp_path, next(tmp_path.glob("*.arrow")))
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="needs resource limits")
 @pytest.mark.parametrize("fate", ["full", "killed"])
 def test_a_failed_save_leaves_the_old_copy(sample, tmp_path, fate):

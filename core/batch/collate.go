@@ -150,11 +150,11 @@ func (c *Collator) Collate(_ context.Context, index []int64, epoch int) (*Batch,
 	for _, n := range index {
 		*rows = append(*rows, c.row(n))
 	}
-	b := c.collate(index, *rows, epoch)
+	b, err := c.collateIntact(index, *rows, epoch)
 	clear(*rows)
 	*rows = (*rows)[:0]
 	scratchRows.Put(rows)
-	return b, nil
+	return b, err
 }
 
 var scratchRows = sync.Pool{New: func() any { return new([]row) }}
@@ -185,7 +185,7 @@ func Gather(from []*Collator, index []int64, epoch int) (*Batch, error) {
 		}
 		rows[i] = c.row(index[i])
 	}
-	return from[0].collate(index, rows, epoch), nil
+	return from[0].collateIntact(index, rows, epoch)
 }
 
 func (c *Collator) isLike(other *Collator) bool {
@@ -235,6 +235,20 @@ func touch(values []int32) int32 {
 		return 0
 	}
 	return values[0] + values[len(values)/2] + values[len(values)-1]
+}
+
+// collateIntact refuses rows whose saved file was damaged, before or while they were read.
+func (c *Collator) collateIntact(index []int64, rows []row, epoch int) (*Batch, error) {
+	intact := func() (err error) {
+		for i := 0; i < len(rows) && err == nil; i++ {
+			err = rows[i].Intact()
+		}
+		return err
+	}
+	if err := intact(); err != nil {
+		return nil, err
+	}
+	return c.collate(index, rows, epoch), intact()
 }
 
 func (c *Collator) collate(index []int64, rows []row, epoch int) *Batch {

@@ -44,7 +44,7 @@ func (s *sample) settleCoNLLU(l *layout) error {
 // declaredColumns returns the names in a `# global.columns` line, in lower case, or else nil.
 func declaredColumns(line []byte) []string {
 	if key, value, ok := parseComment(line); ok && string(key) == "global.columns" {
-		return append([]string{}, strings.Fields(strings.ToLower(string(value)))...)
+		return append([]string{}, strings.Fields(strings.ToLower(string(value[:min(len(value), sampleSize)])))...)
 	}
 	return nil
 }
@@ -259,7 +259,7 @@ func (c *tableParser) tooManyWords() error {
 func (c *tableParser) wrongColumns(text []byte, cells int) error {
 	remedy := "give every row all its columns, with _ where there is no value"
 	switch {
-	case cells == 1 && len(bytes.Fields(text)) >= len(c.columns):
+	case cells == 1 && len(bytes.Fields(text[:min(len(text), sampleSize)])) >= len(c.columns):
 		remedy = "separate columns with tabs, not spaces, and start comments with #"
 	case cells == 1:
 		remedy = "separate columns with tabs, and start comments with #"

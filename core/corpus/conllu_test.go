@@ -57,7 +57,7 @@ var malformed = []struct {
 	{conllu("0.1 a _", ""), 1, "no words"},
 	{conllu("# \xff", "1 a 0"), 1, "UTF-8"},
 	{conllu("1 a 0", "2 \xed\xa0\x80 1"), 2, "UTF-8"},
-	{strings.ReplaceAll(conllu("# old", "1 a 0"), "\n", "\r"), 1, "carriage return"},
+	{strings.Replace(conllu("# old", "1 a 0"), "\n", "\r", 1), 1, "carriage return"},
 	{"1\ta\t_\tX\t_\t_\t0\troot\t_\t\r\n", 1, "empty"},
 	{conllu("1 a 0", "# global.columns = ID FORM"), 2, "middle of the file"},
 }

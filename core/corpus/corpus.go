@@ -163,7 +163,7 @@ func (c *Corpus) need(name string) (own string, err error) {
 		without := slices.IndexFunc(files, func(f file) bool { return !slices.Contains(f.columns, name) })
 		where.Path = files[max(0, without)].path
 	}
-	return "", where.Errorf("there is no field %s; name one of %s, or pass annotated=False for input without labels",
+	return "", where.Errorf("there is no field %s; name one of %s, or give a Dataset annotated=False if the input has no labels",
 		fault.Quote(name), quoteAll(c.Fields()))
 }
 

@@ -26,13 +26,28 @@ type cutter struct {
 }
 
 // newCutter reads enough of a text to settle its layout.
-func newCutter(path string, text io.Reader, encoding string, o *Options) (c cutter, err error) {
-	var head bytes.Buffer // it grows, so that a small file takes little room
-	_, err = io.CopyN(&head, text, sampleSize+1)
-	if c = (cutter{path: path, text: text, pending: head.Bytes(), final: isEnd(err)}); err != nil && !c.final {
+func newCutter(text *textReader, o *Options) (c cutter, err error) {
+	if c, err = readSample(text.path, text); err != nil {
 		return c, err
 	}
-	c.layout, c.body, err = settle(path, c.pending, encoding, o)
+	returns := endsLinesWithReturns(c.pending)
+	if returns {
+		if c, err = readSample(text.path, returnsReader{text.path, io.MultiReader(bytes.NewReader(c.pending), text)}); err != nil {
+			return c, err
+		}
+	}
+	c.layout, c.body, err = settle(c.path, c.pending, text.encoding, o)
+	c.layout.returns = returns
+	return c, err
+}
+
+func readSample(path string, text io.Reader) (cutter, error) {
+	var start bytes.Buffer // it grows, so that a small file takes little room
+	_, err := io.CopyN(&start, text, sampleSize+1)
+	c := cutter{path: path, text: text, pending: start.Bytes(), final: isEnd(err)}
+	if c.final {
+		return c, nil
+	}
 	return c, err
 }
 
@@ -60,7 +75,7 @@ func (c *cutter) next(ctx context.Context, wanted, size int) (piece file, exampl
 			break
 		}
 		if len(c.pending)-end > MaxSentence {
-			return piece, 0, c.endless(end)
+			return piece, 0, (&file{path: c.path, data: c.pending, linesBefore: c.lines, layout: c.layout}).endless(end)
 		}
 		if err := c.fill(ctx, end); err != nil {
 			return piece, 0, err
@@ -75,18 +90,14 @@ func (c *cutter) next(ctx context.Context, wanted, size int) (piece file, exampl
 	return piece, examples, nil
 }
 
-// endless refuses the example that starts at an offset in pending.
-func (c *cutter) endless(start int) error {
-	where := fault.Position{Path: c.path, Line: c.lines + 1 + bytes.Count(c.pending[:start], []byte{'\n'})}
+// endless refuses the example that starts at an offset, and runs on for more than [MaxSentence].
+func (f *file) endless(start int) error {
+	where := fault.Position{Path: f.path, Line: f.linesBefore + 1 + bytes.Count(f.data[:start], []byte{'\n'})}
 	switch {
-	case !c.layout.format.hasWordLines():
+	case !f.format.hasWordLines():
 		return where.Errorf("%s", tooLong("example", MaxLine))
-	case afterLine(c.pending, start)-start > MaxLine:
+	case afterLine(f.data, start)-start > MaxLine:
 		return lineTooLong(where)
 	}
-	return sentenceTooLong(where)
-}
-
-func sentenceTooLong(where fault.Position) error {
 	return where.Errorf("the sentence is longer than %d MiB; end each with a blank line", MaxSentence>>20)
 }

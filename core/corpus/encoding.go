@@ -62,8 +62,11 @@ func withByteOrder(name string, start []byte) string {
 	return name
 }
 
-// encode has write produce text in a file's encoding.
+// encode has write produce text in a file's encoding, and with its line ends.
 func encode(w io.Writer, f *file, write func(io.Writer) error) error {
+	if withFeeds := write; f.returns {
+		write = func(w io.Writer) error { return withFeeds(returnsWriter{w}) }
+	}
 	if f.encoding == "" {
 		return write(w)
 	}

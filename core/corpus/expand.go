@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -50,6 +51,9 @@ func Expand(ctx context.Context, path string, anySuffix bool) (paths []string, e
 			return nil, fault.Position{Path: path}.Errorf("the folder has no files with a known suffix, such as .conllu, .jsonl or .csv; pass format= to read them all")
 		}
 	}
+	if odd := slices.IndexFunc(paths, func(path string) bool { return !utf8.ValidString(path) }); odd >= 0 {
+		return nil, fault.Position{Path: path}.Errorf("the name %s is not UTF-8; rename the file", fault.Quote(filepath.Base(paths[odd])))
+	}
 	slices.Sort(paths)
 	return paths, nil
 }
@@ -61,6 +65,5 @@ func isData(name string, anySuffix bool) bool {
 	if isOneOf(stem, "readme", "license", "licence", "contributing", "changelog", "_success") || isOneOf(name, "dataset_info.json", "state.json", "thumbs.db") {
 		return false
 	}
-	format, _ := suffixOf(name)
-	return anySuffix || format != "" || isArrowName(name)
+	return anySuffix || formatNamed(name) != "" || isArrowName(name)
 }

@@ -28,10 +28,10 @@ var suffixes = map[string]Format{
 	".csv": CSV, ".tsv": TSV, ".tab": TSV, ".txt": Text, ".text": Text, ".md": Text,
 }
 
-// suffixOf returns the format and the compression that a file's name suggests, if any.
-func suffixOf(path string) (format Format, packing string) {
-	_, rest := compression.Named(path)
-	return suffixes[strings.ToLower(filepath.Ext(rest))], path[len(rest):]
+// formatNamed returns the format that a file's name suggests, if any.
+func formatNamed(path string) Format {
+	_, path = compression.Named(path)
+	return suffixes[strings.ToLower(filepath.Ext(path))]
 }
 
 func isArrowName(path string) bool {

@@ -31,6 +31,7 @@ type file struct {
 type layout struct {
 	format    Format
 	encoding  string
+	returns   bool // lines end with CR alone
 	columns   []string
 	separator byte
 	header    string   // the line that names the columns, if any
@@ -103,14 +104,12 @@ func (s *sample) checkStart() error {
 		return s.at(0).Errorf(`the file is not UTF-8, but starts as UTF-16 does; pass encoding="utf-16"`)
 	case bytes.IndexByte(start, 0) >= 0 && len(start) > 1 && bytes.Count(s.data, []byte{0}) > 1:
 		return s.at(0).Errorf(`the file has zero bytes, so it is not UTF-8 text; export it as text, or pass encoding=, such as "utf-16-le"`)
-	case bytes.IndexByte(s.data, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(s.data, "\r"), '\r') >= 0:
-		return loneReturn(s.at(0))
 	}
 	return nil
 }
 
 func (s *sample) guessFormat() (Format, error) {
-	named, _ := suffixOf(s.path)
+	named := formatNamed(s.path)
 	if s.Unit != "" {
 		return Text, nil
 	}

@@ -1,11 +1,6 @@
 package corpus
 
-import (
-	"io"
-	"os"
-
-	"github.com/batchloom/batchloom/core/work"
-)
+import "os"
 
 // Progress counts bytes as they lie on disk, since nobody knows what a compressed file will come to.
 
@@ -26,29 +21,6 @@ func textSize(files []file) (size int64) {
 		size += int64(len(files[i].data))
 	}
 	return size
-}
-
-// consumed returns how much of its source the reader has taken, or 0 for a pipe.
-func (t *textReader) consumed() (n int64) {
-	if t != nil && t.source != nil {
-		n, _ = t.source.Seek(0, io.SeekCurrent)
-	}
-	return n
-}
-
-// A watchedReader reports each read.
-type watchedReader struct {
-	*textReader
-	progress *work.Progress
-	reported int64
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.textReader.Read(p)
-	now := w.consumed()
-	w.progress.Advance(int(now - w.reported))
-	w.reported = now
-	return n, err
 }
 
 // starts returns where each of a stream's files starts among them all, and then their total.

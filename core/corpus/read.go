@@ -51,6 +51,8 @@ func (o *Options) check() (err error) {
 		return fault.Argumentf("pass words= or text=, not both: one field gets tokenized")
 	case o.Text != nil && len(o.Text) != 1 && len(o.Text) != 2:
 		return fault.Argumentf("text= names one field, or two for pairs, not %d", len(o.Text))
+	case slices.Contains(o.Text, ""):
+		return fault.Argumentf("text= has an empty name; name one field, or two for pairs")
 	case o.Columns != nil && (len(o.Columns) == 0 || slices.Contains(o.Columns, "") || repeated(o.Columns) != ""):
 		return fault.Argumentf("columns= must give each column a name of its own")
 	}
@@ -95,17 +97,14 @@ func loadFiles(ctx context.Context, sources []Source, options *Options) (files [
 	progress := work.Begin(ctx, sizeOf(sources...))
 	defer progress.End()
 	for i, source := range sources {
-		data, encoding, err := source.load(ctx, options.Encoding, progress)
+		f, err := source.load(ctx, options, progress)
 		if err != nil {
 			return nil, err
 		}
-		if isBlank(trimMark(data)) && (files != nil || i < len(sources)-1) {
+		if isBlank(trimMark(f.data)) && (files != nil || i < len(sources)-1) {
 			continue // it has no format to agree with the others in
 		}
-		f := file{path: source.Path, origin: source.origin(), data: data}
-		if f.layout, f.body, err = settle(source.Path, data, encoding, options); err != nil {
-			return nil, err
-		}
+		f.origin = source.origin()
 		files = append(files, f)
 	}
 	return files, nil
@@ -121,7 +120,7 @@ func parse(ctx context.Context, files []file, o *Options, known []string) (c *Co
 	c = &Corpus{}
 	if !files[0].format.hasWordLines() {
 		c.records = &records{files: files, keys: slices.Clone(known)}
-		flaws, err := c.records.parse(ctx)
+		flaws, err := c.records.parse(ctx, o.SkipMalformed)
 		if err != nil {
 			return nil, err
 		}
@@ -151,6 +150,9 @@ func FromFields(ctx context.Context, fields []Field, origins []Origin, options O
 		return nil, err
 	}
 	c := &Corpus{contents: contents{frame: &frame{origins: origins}}}
+	if len(fields) > MaxFields {
+		return nil, c.whole().Errorf("the table has more than %d columns; select those that you need", MaxFields)
+	}
 	for i, given := range fields {
 		f, err := pack(ctx, given)
 		switch {

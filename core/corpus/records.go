@@ -13,6 +13,7 @@ import (
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/intern"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/work"
 )
 
@@ -47,7 +48,8 @@ type group struct {
 type cell struct{ key, start, end uint32 }
 
 // parse validates and indexes every record, and returns the flaws of the malformed ones.
-func (r *records) parse(ctx context.Context) ([]flaw, error) {
+// Unless those are to be skipped, it keeps no group after the first one's.
+func (r *records) parse(ctx context.Context, skipMalformed bool) ([]flaw, error) {
 	progress := work.Begin(ctx, textSize(r.files))
 	defer progress.End()
 	var around []flaw
@@ -63,10 +65,15 @@ func (r *records) parse(ctx context.Context) ([]flaw, error) {
 	err := work.Each(ctx, len(r.groups), func(worker, i int) error {
 		g := &r.groups[i]
 		flaws[i] = parsers[worker].parse(&r.files[g.file], g, r.rows)
-		progress.Advance(r.rows[g.last-1].end - r.rows[g.first].start)
+		if progress.Advance(r.rows[g.last-1].end - r.rows[g.first].start); flaws[i] != nil && !skipMalformed {
+			return errMalformed
+		}
 		return nil
 	})
-	if err != nil {
+	if errors.Is(err, errMalformed) {
+		groups := 1 + slices.IndexFunc(flaws, func(found []flaw) bool { return found != nil })
+		r.groups, flaws, r.rows = r.groups[:groups], flaws[:groups], r.rows[:r.groups[groups-1].last]
+	} else if err != nil {
 		return nil, err
 	}
 
@@ -104,6 +111,9 @@ func (r *records) addFile(ctx context.Context, index int) (flaws []flaw, err err
 		}
 		if found.problem != "" && (found.problem != cutShort || !f.continues) {
 			flaws = append(flaws, flaw{len(r.rows), found.problem})
+		}
+		if len(r.rows) == cap(r.rows) {
+			r.rows = append(mem.Make[record](2 * len(r.rows))[:0], r.rows...) // a failure of append's own would be fatal
 		}
 		r.rows = append(r.rows, record{extent: found.extent, line: line, group: uint32(len(r.groups) - 1)})
 		r.groups[len(r.groups)-1].last = len(r.rows)
@@ -180,6 +190,7 @@ func (p *recordParser) parseJSON(text []byte) (at int, problem string) {
 }
 
 var (
+	errMalformed = errors.New("a record is malformed")
 	errNoExample = errors.New("not an example")
 	errManyKeys  = errors.New("too many keys") // the whole corpus is then refused, once the keys are merged
 )

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -247,6 +246,3 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 	}
 	return shards, nil
 }
-
-// isEnd reports whether an error from [io.ReadFull] means only that there was no more.
-func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }

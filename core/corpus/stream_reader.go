@@ -47,7 +47,7 @@ func (r *streamReader) open(ctx context.Context) (err error) {
 	if r.source, err = newTextReader(f.path, r.file, r.options.Encoding); err != nil {
 		return err
 	}
-	if *c, err = newCutter(f.path, r.source, r.source.encoding, &r.options); err != nil {
+	if *c, err = newCutter(r.source, &r.options); err != nil {
 		return err
 	}
 	if r.at.Byte < f.start {
@@ -60,7 +60,7 @@ func (r *streamReader) open(ctx context.Context) (err error) {
 		c.pending = c.pending[r.at.Byte:]
 	} else if r.source.plain && r.at.Byte > f.size {
 		return f.changed()
-	} else if c.pending, err = nil, r.source.skip(ctx, r.at.Byte-have); isEnd(err) {
+	} else if c.pending, err = nil, r.source.skip(ctx, have, r.at.Byte); isEnd(err) {
 		return f.changed()
 	}
 	if f.end > 0 { // a shard's range ends before the file does

@@ -52,6 +52,7 @@ var streamCases = []struct {
 	{name: "x.json", head: "[\n", example: " {\n\"text\": \"%s]\"\n}", between: ",\n", tail: "\n]\n"},
 	{name: "x.csv", head: "Title,\ntext,label\n", example: "\"%s\n\n\"\"b\",1", between: "\n,\n"},
 	{name: "x.tsv", head: "text\tlabel\n", example: "\"%s\" b\t1", between: "\n", options: Options{Encoding: "utf-16"}},
+	{name: "cr.csv", head: "text,label\r", example: "\"%s\r\",1", between: "\r"},
 	{name: "x.txt", example: "%s is\na paragraph here", between: "\n \n", options: Options{Unit: Paragraph}},
 }
 

@@ -12,10 +12,7 @@ import (
 	"github.com/batchloom/batchloom/core/work"
 )
 
-const (
-	partSize    = 256 << 10 // a part stays in a core's cache while it is checked and parsed
-	maxPartSize = 1 << 30   // keeps offsets within 32 bits
-)
+const partSize = 256 << 10 // a part stays in a core's cache while it is checked and parsed
 
 // A table is a list of files with a word on each line and a field in each
 // column. It keeps their bytes, and an index of where each word's cells are.
@@ -69,8 +66,9 @@ func (t *table) addFile(index int) error {
 				break
 			}
 		}
-		if end-start > maxPartSize {
-			return fault.Position{Path: f.path}.Errorf("a sentence is longer than %d MiB; end each with a blank line", maxPartSize>>20)
+		if end-start > partSize+MaxSentence { // which also keeps offsets within 32 bits
+			whole, _ := f.cut(f.data[start:start+partSize], partSize, partSize, false)
+			return f.endless(start + whole)
 		}
 		t.parts = append(t.parts, part{file: index, start: start, end: end})
 		start = end
@@ -184,7 +182,13 @@ func (t *table) locate(word int) fault.Position {
 
 // fields lists the columns that every file has.
 func (t *table) fields() []string {
-	return slices.DeleteFunc(slices.Clone(t.files[0].columns), func(name string) bool { return !t.hasColumn(name) })
+	names := slices.Clone(t.files[0].columns)
+	for i := range t.files {
+		if own := t.files[i].columns; !slices.Equal(own, names) {
+			names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(own, name) })
+		}
+	}
+	return names
 }
 
 func (t *table) hasColumn(name string) bool {

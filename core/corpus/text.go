@@ -97,13 +97,9 @@ func (l *layout) checkLine(line []byte, where fault.Position) error {
 		return where.Errorf("%s", problem)
 	}
 	if bytes.IndexByte(line, '\r') >= 0 {
-		return loneReturn(where)
+		return where.Errorf("the line has a carriage return (CR) with no line feed after it; save the file with LF or CRLF line ends")
 	}
 	return nil
-}
-
-func loneReturn(where fault.Position) error {
-	return where.Errorf("the line has a carriage return (CR) with no line feed after it; save the file with LF or CRLF line ends")
 }
 
 func lineTooLong(where fault.Position) error { return where.Errorf("%s", tooLong("line", MaxLine)) }

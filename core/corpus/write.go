@@ -38,7 +38,7 @@ func (c *Corpus) Write(ctx context.Context, path string, edits []Edit, overwrite
 	if err != nil {
 		return err
 	}
-	named, _ := suffixOf(path)
+	named := formatNamed(path)
 	return WriteFile(path, func(w io.Writer) error {
 		if !c.keepsFormat(named) {
 			return c.export(ctx, w, named, edits)
@@ -153,9 +153,13 @@ func (f *file) isUnchanged(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	defer text.Close()
-	now := make([]byte, partSize)
+	var lines io.Reader = text
+	if f.returns {
+		lines = returnsReader{f.path, text}
+	}
+	now := make([]byte, min(partSize, len(f.data)+1))
 	for rest := f.data; ctx.Err() == nil; rest = rest[len(now):] {
-		n, err := io.ReadFull(text, now)
+		n, err := io.ReadFull(lines, now)
 		if err != nil && !isEnd(err) {
 			return false, err
 		}

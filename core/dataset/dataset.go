@@ -83,7 +83,7 @@ type Block struct {
 	CharFirst, CharLast []int32 // per word: the places of those characters in its row
 
 	firstExample int64    // what Sources counts from
-	mapping      *mapping `snapshot:"-"` // keeps a loaded block's memory mapped
+	mapping      *mapping // keeps a loaded block's memory mapped
 }
 
 // A Row is one training example, or one window of it.

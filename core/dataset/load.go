@@ -10,10 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
-	"github.com/edsrzf/mmap-go"
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchloom/batchloom/core/fault"
@@ -143,9 +141,6 @@ func (f *StoredFile) read(folder string, parse func([]byte) error) error {
 	return parse(data)
 }
 
-// A mapping is unmapped once no block refers to it.
-type mapping struct{ data mmap.MMap }
-
 func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify bool, progress *work.Progress) ([]Block, error) {
 	file, err := s.open(folder)
 	if err != nil {
@@ -171,12 +166,10 @@ func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify 
 		}
 	}
 
-	data, err := mmap.Map(file, mmap.RDONLY, 0)
+	owner, err := mapFile(file)
 	if err != nil {
-		return nil, &fs.PathError{Op: "map", Path: file.Name(), Err: err}
+		return nil, err
 	}
-	owner := &mapping{data}
-	runtime.AddCleanup(owner, func(data mmap.MMap) { _ = data.Unmap() }, data)
 	blocks, err := viewArrow(owner.data, schema)
 	if err != nil {
 		return nil, damaged(file.Name(), "%v", err)

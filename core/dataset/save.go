@@ -132,6 +132,10 @@ func blocksOf(ctx context.Context, data Parts, total *Report) iter.Seq2[Block, e
 					return
 				}
 			}
+			if err := part.Intact(); err != nil {
+				yield(Block{}, err)
+				return
+			}
 			total.add(report)
 		}
 	}

@@ -11,7 +11,7 @@ import numpy as np
 
 from ._fields import Field, json_field
 from ._native import Texts
-from ._sources import File
+from ._sources import ARROW_STARTS, File
 from .errors import DataError
 
 try:
@@ -19,6 +19,7 @@ try:
 except ImportError as error:
     raise ImportError('Arrow data needs pyarrow; pip install "batchloom[arrow]"') from error
 
+_MAX_EXAMPLE = 64 << 20  # as in text files
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -65,22 +66,22 @@ def _state(file: File) -> dict[str, Any]:
 
 
 def _load(file: File) -> Any:
-    import pyarrow.parquet
-
     path = file["path"]
     with pa.BufferReader(file["data"]) if "data" in file else pa.OSFile(path) as source:
         try:
             start = _peek(source)
             for magic, compression in _COMPRESSIONS.items():
                 if start.startswith(magic):
-                    source = pa.BufferReader(pa.CompressedInputStream(source, compression).read())
+                    source = _unpacked(pa.CompressedInputStream(source, compression))
                     start = _peek(source)
             if start.startswith(b"PAR1"):
-                return pyarrow.parquet.ParquetFile(source).read()
+                return _read_parquet(source, path)
             reader = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
             table = reader(source).read_all()
             table.validate(full=True)
             return table
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError) as error:
             cause = f"this is not a whole Parquet or Arrow file ({error}); get the file again"
             raise DataError(f"{path}: {cause}", path) from None
@@ -92,9 +93,33 @@ def _peek(source: Any) -> bytes:
     return start
 
 
+def _unpacked(stream: Any) -> Any:
+    start = stream.read(6)
+    if not start.startswith(ARROW_STARTS):
+        raise pa.ArrowInvalid("it unpacks to something else")
+    return pa.BufferReader(start + stream.read())
+
+
+def _read_parquet(source: Any, path: str) -> Any:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(source)
+    texts = [k for k, column in enumerate(file.schema) if column.logical_type.type == "STRING"]
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        for column in map(group.column, texts):
+            if column.total_uncompressed_size > _MAX_EXAMPLE * max(1, group.num_rows):
+                cause = f"examples are longer than {_MAX_EXAMPLE >> 20} MiB"
+                name = column.path_in_schema
+                raise DataError(f"{path}: {cause} in {name!r}; divide them, or drop it", path)
+    return file.read()
+
+
 def _stored_class_names(table: Any) -> dict[str, list[str]]:
-    stored = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
-    return _class_names(stored.get("info", {}).get("features", {}))
+    try:
+        stored = json.loads((table.schema.metadata or {}).get(b"huggingface", "{}"))
+        return _class_names(stored.get("info", {}).get("features", {}))
+    except (ValueError, AttributeError, LookupError, TypeError, RecursionError):
+        raise DataError("the table's list of features is damaged; export it again") from None
 
 
 def _class_names(features: dict[str, Any]) -> dict[str, list[str]]:

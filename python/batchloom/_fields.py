@@ -74,3 +74,5 @@ def _to_json(value: Any) -> str:
         return "" if value is _ABSENT else _encode(value)
     except ValueError:  # NaN is how data frames spell null
         return "null"
+    except RecursionError:
+        raise DataError("a value is nested too deeply; give strings, numbers and lists") from None

@@ -27,41 +27,56 @@ def call(operation: str, /, **arguments: Any) -> Any:
 
     An argument may hold a `Handle`, a `Lease`, `Texts`, bytes, a contiguous array or a path.
     """
-    reply = _exchange(operation, arguments)
-    if "pending" in reply:
-        reply = _wait(operation, reply, arguments)
+    core = library()
+    replies: list[int] = []
+    try:
+        reply = _exchange(core, operation, arguments, replies)
+        if "pending" in reply:
+            with contextlib.closing(Progress(operation)) as progress:
+                while pending := reply.get("pending"):
+                    progress.show(pending["done"], pending["total"])
+                    reply = _exchange(core, "task.wait", {"task": pending["task"]}, replies)
+    except BaseException:
+        if replies:
+            _abandon(core, _parse(replies[-1]), arguments)
+        raise
+    finally:
+        for address in replies:
+            core.free(address)
     if "error" in reply:
         raise _exception(**reply["error"])
     return reply["result"]
 
 
-def _exchange(operation: str, arguments: dict[str, Any]) -> Any:
-    core = library()
-    reply = core.call(operation.encode(), _to_json(arguments).encode())
+def _exchange(core: Library, operation: str, arguments: dict[str, Any], replies: list[int]) -> Any:
     try:
-        return json.loads(ctypes.string_at(reply).decode())
-    finally:
-        core.free(reply)
+        text = _to_json(arguments).encode()
+    except UnicodeEncodeError:
+        raise ValueError("a path or a name is not UTF-8; rename it, or pass an open file") from None
+    # Ctrl-C during a call is raised before its result can be assigned, but not before `map`
+    # has put it in a list.
+    replies += map(core.call, (operation.encode(),), (text,))
+    return _parse(replies[-1])
 
 
-def _wait(operation: str, reply: Any, arguments: dict[str, Any]) -> Any:
-    task = {"task": reply["pending"]["task"]}
-    try:
-        with contextlib.closing(Progress(operation)) as progress:
-            while "pending" in reply:
-                progress.show(reply["pending"]["done"], reply["pending"]["total"])
-                reply = _exchange("task.wait", task)
-    except BaseException:
-        _exchange("task.cancel", task)
+def _parse(reply: int) -> Any:
+    return json.loads(ctypes.string_at(reply).decode())
+
+
+def _abandon(core: Library, reply: Any, arguments: dict[str, Any]) -> None:
+    """Give up the result of an interrupted call, or stop its task."""
+    for handle in reply.get("handles", ()):
+        core.release(handle)
+    if "pending" in reply:
+        task = reply["pending"]["task"]
+        call("task.cancel", task=task)
         threading.Thread(target=_outlive, args=(task, arguments), daemon=True).start()
-        raise
-    return reply
 
 
-def _outlive(task: dict[str, Any], _arguments: object) -> None:
+def _outlive(task: int, _arguments: object) -> None:
     """Hold a cancelled task's arguments until it has stopped reading them."""
-    while "pending" in _exchange("task.wait", task):
-        pass
+    with contextlib.suppress(Error):  # it ends with the error of being cancelled
+        call("task.wait", task=task)
 
 
 def _exception(

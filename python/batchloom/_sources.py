@@ -21,6 +21,7 @@ _ARROW_SUFFIXES = {
     ".feather": "arrow",
     ".ipc": "arrow",
 }
+ARROW_STARTS = b"PAR1\x15", b"ARROW1", b"\xff\xff\xff\xff"
 
 
 def arrow_format(path: str) -> str | None:
@@ -35,8 +36,6 @@ def names(argument: str, value: str | Sequence[str] | None) -> list[str] | None:
         return None
     if not isinstance(listed, Sequence) or not all(isinstance(name, str) for name in listed):
         raise TypeError(f"{argument} must be a name or a list of names, not {value!r}")
-    if "" in listed:
-        raise ValueError(f"{argument}= has an empty name; give each field its own")
     return list(listed)
 
 
@@ -81,7 +80,8 @@ def files_of(sources: list[Any], format: str | None) -> list[File]:
         if not isinstance(data, bytes):
             raise TypeError('the file is open in text mode; open it with "rb"')
         name = getattr(source, "name", None)
-        files.append({"path": name if isinstance(name, str) and name else "<file>", "data": data})
+        name = name.encode(errors="replace").decode() if isinstance(name, str) else ""
+        files.append({"path": name or "<file>", "data": data})
     return files
 
 
@@ -100,7 +100,7 @@ def arrow_format_of(files: list[File], format: str | None) -> str | None:
 
 def _arrow_format_of(file: File) -> str | None:
     start = file.get("data", b"")[:6]
-    if start.startswith((b"PAR1\x15", b"ARROW1", b"\xff\xff\xff\xff")):
+    if start.startswith(ARROW_STARTS):
         return "parquet" if start.startswith(b"PAR1") else "arrow"
     return arrow_format(file["path"].removesuffix(".gz").removesuffix(".zst"))
 

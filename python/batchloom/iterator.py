@@ -43,15 +43,21 @@ class Cursor:
 
     def fetch(self) -> list[Any]:
         """The batches that are ready: at least one, until the end."""
-        count = _WAIT
-        # The core returns now and then, so that Python can raise KeyboardInterrupt.
-        while count == _WAIT:
-            count = self._next(self.lease.number, self._records, len(self._records))
-        if count == _FAILED:
-            call("cursor.error", cursor=self.lease)
-            raise Error("the loader stopped unexpectedly")
-        records = self._records[: count * self._viewer.record_size]
-        batches = self._viewer.batches(records)
+        size, counts = self._viewer.record_size, [_WAIT]
+        arguments = (self.lease.number,), (self._records,), (len(self._records),)
+        try:
+            # The core returns now and then, so that Python can raise KeyboardInterrupt.
+            while counts[0] == _WAIT:
+                counts[:] = map(self._next, *arguments)  # a plain call's result would be lost then
+            if counts[0] == _FAILED:
+                call("cursor.error", cursor=self.lease)
+                raise Error("the loader stopped unexpectedly")
+            records = self._records[: counts[0] * size]
+            batches = self._viewer.batches(records)
+        except BaseException:
+            for handle in self._records[: max(0, counts[0]) * size : size]:
+                self.lease.core.release(handle)  # harmless if a view has it too
+            raise
         if self._warns and self._viewer.any_unlabelled(records):
             self._warns = False
             warnings.warn(_UNLABELLED, stacklevel=4)
@@ -141,11 +147,11 @@ class LoaderIterator:
         if not mark.ready:
             try:
                 batches = cursor.fetch()
+                mark.fetched += mark.stride * len(batches)
+                mark.ready += batches
             except BaseException:
                 self._cursor = None  # it may have lost batches; a new one starts from the mark
                 raise
-            mark.fetched += mark.stride * len(batches)
-            mark.ready += batches
         return bool(mark.ready)
 
     def _open(self, at: Position | None = None) -> tuple[Cursor, Mark]:
