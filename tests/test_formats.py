@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import random
+import subprocess
 import sys
 
 import pytest
@@ -250,7 +251,7 @@ GOOD = {
         (".jsonl", b"{'tokens': []}\n", "not valid JSON"),
         (".jsonl", b'{"tokens": ["\\ud83d"]}\n', "not valid JSON"),
         (".jsonl", b'{"tokens": ["caf\xe9"]}\n', "encoding="),
-        (".jsonl", b'{"tokens": ' + b"[" * 100_000 + b"\n", "not valid JSON"),
+        (".jsonl", b'{"tokens": ' + b"[" * 100_000 + b"\n", "nested more than"),
         (".jsonl", b"7\n", "not an example"),
         (".csv", b"a,b,1\n", "found 3"),
         (".csv", b"a\n", "found 1"),
@@ -407,3 +408,10 @@ def test_a_file_whose_name_is_not_utf8_can_be_read_once_it_is_open(write):
             bl.read(source)
     with open(path, "rb") as file:
         assert bl.read(file).column("text") == ["Some words here."]
+
+
+def test_a_pipe_of_lines_may_be_compressed():
+    command = [sys.executable, "-m", "batchloom", "tokenize", "-t", "bytes"]
+    plain = subprocess.check_output(command, input=b"ab\n")
+    assert plain.strip()
+    assert subprocess.check_output(command, input=gzip.compress(b"ab\n")) == plain

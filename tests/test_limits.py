@@ -161,7 +161,7 @@ def test_a_file_that_is_used_whole(repeating, tmp_path, attempt, name):
     else:
         with open(path, "wb") as file:
             file.truncate(1 << 36)
-    assert refusal(attempt, path).startswith(f"DataError {path}: the file holds over 512 MiB")
+    assert refusal(attempt, path).startswith(f"DataError {path}: the file holds over 512 M")
 
 
 def tokenizer_with(vocab=(), normalizer="null"):

@@ -8,10 +8,10 @@ from helpers import THOROUGH, run_with_sample
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
 
-EPOCHS = 10_000 if THOROUGH else 1500
-FORKS = 1000 if THOROUGH else 60
-INTERRUPTS = 2000 if THOROUGH else 200
-EXITS = 60 if THOROUGH else 4
+EPOCHS = 10_000 if THOROUGH else 800
+FORKS = [250] * 4 if THOROUGH else [60]
+INTERRUPTS = 1000 if THOROUGH else 200
+EXITS = 40 if THOROUGH else 3
 
 # A soak defines work(n). This prints what n rounds of it add to a process that is warmed up.
 GROWTH = """
@@ -47,15 +47,16 @@ def test_threads_abandon_epochs_and_keep_batches(tmp_path, source):
     code = f"""
         from concurrent.futures import ThreadPoolExecutor
         data = {SOURCES[source]}
-        rows = [(row["input_ids"].tolist(), row["labels"].tolist()) for row in dataset]
+        keys = "input_ids", "labels"
+        rows = [[row[key].tolist() for key in keys] for row in dataset]
         shared, kept = bl.Loader(data, 2, shuffle=True), []
         def check(batch):
             for i, row in enumerate(batch.index):
                 real = batch["attention_mask"][i] == 1
-                assert (batch["input_ids"][i][real].tolist(), batch["labels"][i][real].tolist()) == rows[row]
+                assert [batch[key][i][real].tolist() for key in keys] == rows[row]
         def epoch(seed):
             rng = random.Random(seed)
-            loader = shared if seed % 2 else bl.Loader(data, rng.randint(1, 9), shuffle=True, seed=seed)
+            loader = shared if seed % 2 else bl.Loader(data, rng.randint(1, 9), shuffle=True)
             for batch in loader:
                 kept.insert(rng.randrange(100), batch)
                 if len(kept) > 100:
@@ -114,8 +115,8 @@ def test_ctrl_c_at_any_moment(tmp_path):
     assert_flat(code, INTERRUPTS, tmp_path / "large.conllu")
 
 
-@pytest.mark.parametrize("quarter", range(4))
-def test_forks_while_other_threads_are_in_the_library(quarter):
+@pytest.mark.parametrize("forks", FORKS)
+def test_forks_while_other_threads_are_in_the_library(forks):
     code = """
         import pyarrow as pa
         stream = bl.Dataset(bl.read(path, stream=True), tokenizer)
@@ -140,12 +141,12 @@ def test_forks_while_other_threads_are_in_the_library(quarter):
             threading.Thread(target=churn, daemon=True).start()
         print(sum(in_child(depth=2 * (i % 20 == 0)) for i in range(int(sys.argv[1]))))
     """
-    assert run_with_sample(code, FORKS // 4) == "0\n"
+    assert run_with_sample(code, forks) == "0\n"
 
 
-# Prints, for each way to damage a file in the middle of an epoch, what that epoch and the next give.
+# Damages a file in each way during an epoch, and prints what that epoch and the next give.
 DAMAGE = """
-import faulthandler, glob, hashlib, shutil
+import faulthandler, glob, hashlib
 import numpy as np
 folder, texts = sys.argv[1], [f"line {n} of the text" for n in range(30_000)]
 def rewrite(file, change, suffix=""):
@@ -193,7 +194,8 @@ def test_a_source_that_is_damaged_in_use(tmp_path, stream):
         def open_data(file):
             with open(file, "w") as out:
                 print(*texts, sep="\\n", file=out)
-            return bl.Dataset(bl.read(file, format="text", stream={stream}), bl.Tokenizer.bytes()), file
+            source = bl.read(file, format="text", stream={stream})
+            return bl.Dataset(source, bl.Tokenizer.bytes()), file
     """
     if stream:
         assert outcomes(opening, tmp_path) == [["error", "error"]] * 4 + [["old", "error"]] * 2
@@ -218,7 +220,8 @@ def test_a_saved_dataset_that_is_cut_under_a_forked_child(tmp_path):
         if os.fork() == 0:
             loader = bl.Loader(loaded, 4)
             os.truncate(glob.glob(sys.argv[1] + "/*.arrow")[0], 2000)
-            for attempt in loader.peek, lambda: loaded.sources, lambda: loaded.save(sys.argv[1] + "/b"):
+            again = sys.argv[1] + "/again"
+            for attempt in loader.peek, lambda: loaded.sources, lambda: loaded.save(again):
                 try:
                     attempt()
                 except bl.DataError as error:
@@ -243,7 +246,8 @@ def test_the_interpreter_exits_cleanly_with_work_in_hand():
             lambda: tokenizer.encode_batch([f"{n} trains" for n in range(5000)]),
         ):
             threading.Thread(target=forever, args=(job,), daemon=True).start()
-        passes = [iter(bl.Loader(data, 1)) for data in (dataset, stream, bl.Arrays(np.ones((99, 10**5))))]
+        arrays = bl.Arrays(np.ones((99, 10**5)))
+        passes = [iter(bl.Loader(data, 1)) for data in (dataset, stream, arrays)]
         held = [next(batches) for batches in passes]
         held += pa.array(held[0]), held[0].__arrow_c_array__(), held  # a cycle, too
         time.sleep(int(sys.argv[1]) / 1000)

@@ -92,6 +92,9 @@ func (c *cutter) next(ctx context.Context, wanted, size int) (piece file, exampl
 
 // endless refuses the example that starts at an offset, and runs on for more than [MaxSentence].
 func (f *file) endless(start int) error {
+	if f.format == JSON {
+		start = len(f.data) - len(trimSpace(f.data[start:]))
+	}
 	where := fault.Position{Path: f.path, Line: f.linesBefore + 1 + bytes.Count(f.data[:start], []byte{'\n'})}
 	switch {
 	case !f.format.hasWordLines():

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/compression"
 	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/work"
 )
@@ -22,7 +24,7 @@ const StandardInput = "<stdin>"
 const runSize = 4 << 20
 
 // Lines yields a file's lines in runs, as they arrive, with their endings and with the empty ones.
-// A run is valid until the next. A file may be compressed, but a pipe may not.
+// A run is valid until the next. The file may be compressed, and may be a pipe.
 func Lines(ctx context.Context, path, encoding string) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
 		text, err := openLines(path, encoding)
@@ -92,7 +94,19 @@ func openLines(path, encoding string) (*textReader, error) {
 		}
 		pipe.text, pipe.closers = file, []io.Closer{file}
 	}
-	if encoding != "" {
+	// Only what has come already is looked at, since a short line must not wait for the next.
+	arrived := bufio.NewReader(pipe.text)
+	_, _ = arrived.Peek(1) // an error will come again
+	if start, _ := arrived.Peek(arrived.Buffered()); compression.Detect(start) != compression.None {
+		unpacked, err := newTextReader(path, arrived, encoding)
+		if err != nil {
+			pipe.Close()
+			return nil, err
+		}
+		unpacked.closers = append(unpacked.closers, pipe.closers...)
+		return unpacked, nil
+	}
+	if pipe.text = arrived; encoding != "" {
 		pipe.text = codec(encoding).NewDecoder().Reader(pipe.text)
 	}
 	return pipe, nil
