@@ -110,7 +110,7 @@ type cursor struct {
 // Release ends the pass.
 func (c cursor) Release() {
 	c.Cursor.Release()
-	collectLitter()
+	collectLitter(epochLitter)
 }
 
 func startPass(c *call, a passArgs) (any, error) {

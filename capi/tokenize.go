@@ -6,7 +6,7 @@ import "C"
 
 import (
 	"context"
-	"runtime/debug"
+	"runtime"
 	"unsafe"
 
 	"github.com/batchloom/batchloom/core/normalize"
@@ -52,7 +52,9 @@ func loadTokenizer(c *call, a struct {
 	Path string
 },
 ) (any, error) {
-	defer debug.FreeOSMemory() // parsing leaves several times the file's size behind
+	// Parsing leaves several times the file's size behind. The next step can reuse that, or else it is given back.
+	defer reclaimSoon()
+	defer runtime.GC()
 	return c.keepTokenizer(tokenize.Load(a.Path, a.options()))
 }
 

@@ -97,7 +97,7 @@ func (p *batchPool) get(size int) *Batch {
 		}
 	}
 	p.Unlock()
-	return &Batch{Memory: mem.Block(1<<class, alignment)}
+	return &Batch{Memory: mem.Aligned(1<<class, alignment)}
 }
 
 func (p *batchPool) put(b *Batch) {

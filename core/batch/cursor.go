@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,37 +31,114 @@ type Cursor struct {
 	ready   chan struct{} // signals that there is something to take
 	room    chan struct{} // signals that something was taken
 
+	// help, if it is set, lets the consumer make a batch instead of waiting. It reports whether one remained.
+	help func() bool
+
 	mu    sync.Mutex
-	queue []*Batch
+	queue []*Batch // nil where one is being made
+	taken int      // how many came before those
 	bytes int
+	small bool  // the latest batch was, so helping will not hold the consumer up
 	err   error // io.EOF after the last batch
 }
 
 // newCursor runs produce from the first call to Next on. Its deliver waits for
 // room, and reports whether more is wanted.
 func newCursor(produce func(ctx context.Context, deliver func(*Batch) bool) error) *Cursor {
-	ctx, cancel := context.WithCancel(context.Background())
-	c := &Cursor{cancel: cancel, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
-	c.begin = sync.OnceFunc(func() {
-		c.running.Go(func() {
-			err := work.Guard(func() error {
-				return produce(ctx, func(b *Batch) bool { return c.deliver(ctx, b) })
-			})
-			c.mu.Lock()
-			c.err = cmp.Or(err, ctx.Err(), io.EOF)
-			c.mu.Unlock()
-			signal(c.ready)
+	c := new(Cursor)
+	c.prepare(func(ctx context.Context) error {
+		return produce(ctx, func(b *Batch) bool {
+			c.fill(c.reserve(), b)
+			return c.awaitRoom(ctx)
 		})
 	})
 	return c
 }
 
-func (c *Cursor) deliver(ctx context.Context, b *Batch) bool {
+// A job makes one batch.
+type job func(context.Context) (*Batch, error)
+
+// newSharedCursor runs the jobs that plan returns, until it returns nil. Unlike
+// the jobs, calls to plan come one at a time, and they must be quick.
+func newSharedCursor(plan func() job) *Cursor {
+	c := new(Cursor)
+	var planning sync.Mutex
+	claim := func() (next job, place int) {
+		planning.Lock()
+		defer planning.Unlock()
+		if next = plan(); next != nil {
+			place = c.reserve()
+		}
+		return next, place
+	}
+	run := func(ctx context.Context) (more bool, err error) {
+		next, place := claim()
+		if next == nil {
+			return false, nil
+		}
+		b, err := next(ctx)
+		if err == nil {
+			c.fill(place, b)
+		}
+		return err == nil, err
+	}
+	ctx := c.prepare(func(ctx context.Context) (err error) {
+		for more := true; more && c.awaitRoom(ctx); {
+			more, err = run(ctx)
+		}
+		return err
+	})
+	c.help = func() (more bool) {
+		if err := work.Guard(func() (err error) { more, err = run(ctx); return err }); err != nil {
+			c.stop(err)
+		}
+		return more
+	}
+	return c
+}
+
+func (c *Cursor) prepare(produce func(context.Context) error) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancel, c.ready, c.room = cancel, make(chan struct{}, 1), make(chan struct{}, 1)
+	c.begin = sync.OnceFunc(func() {
+		c.running.Go(func() {
+			err := work.Guard(func() error { return produce(ctx) })
+			c.stop(cmp.Or(err, ctx.Err(), io.EOF))
+		})
+	})
+	return ctx
+}
+
+// stop keeps the first failure.
+func (c *Cursor) stop(err error) {
 	c.mu.Lock()
-	c.queue, c.bytes = append(c.queue, b), c.bytes+b.size
+	if c.err == nil || errors.Is(c.err, io.EOF) {
+		c.err = err
+	}
 	c.mu.Unlock()
 	signal(c.ready)
-	for c.isFull() && ctx.Err() == nil {
+}
+
+// reserve returns the place of the next batch in the order of delivery.
+func (c *Cursor) reserve() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = append(c.queue, nil)
+	return c.taken + len(c.queue) - 1
+}
+
+func (c *Cursor) fill(place int, b *Batch) {
+	c.mu.Lock()
+	if place >= c.taken { // or else the cursor was released
+		c.queue[place-c.taken], c.bytes, c.small = b, c.bytes+b.size, b.size < aheadBytes/2
+	}
+	c.mu.Unlock()
+	signal(c.ready)
+}
+
+// awaitRoom reports whether more is wanted.
+func (c *Cursor) awaitRoom(ctx context.Context) bool {
+	for full, _ := c.load(); full && ctx.Err() == nil; full, _ = c.load() {
 		select {
 		case <-c.room:
 		case <-ctx.Done():
@@ -69,10 +147,10 @@ func (c *Cursor) deliver(ctx context.Context, b *Batch) bool {
 	return ctx.Err() == nil
 }
 
-func (c *Cursor) isFull() bool {
+func (c *Cursor) load() (full, small bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.bytes >= aheadBytes || len(c.queue) >= aheadBatches
+	return c.bytes >= aheadBytes || len(c.queue) >= aheadBatches, c.small
 }
 
 func signal(to chan<- struct{}) {
@@ -91,6 +169,10 @@ func (c *Cursor) Next(out []*Batch, patience time.Duration) (int, error) {
 		if n, err := c.take(out); n > 0 || err != nil {
 			return n, err
 		}
+		// Waking a thread costs about as much as making a small batch.
+		if full, small := c.load(); c.help != nil && small && !full && c.help() {
+			continue
+		}
 		if timeout == nil {
 			timeout = time.After(patience)
 		}
@@ -105,14 +187,17 @@ func (c *Cursor) Next(out []*Batch, patience time.Duration) (int, error) {
 func (c *Cursor) take(out []*Batch) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.queue) == 0 {
+	n := 0
+	for ; n < min(len(out), len(c.queue)) && c.queue[n] != nil; n++ {
+		out[n], c.bytes = c.queue[n], c.bytes-c.queue[n].size
+	}
+	if n == 0 {
+		if len(c.queue) > 0 && errors.Is(c.err, io.EOF) {
+			return 0, nil
+		}
 		return 0, c.err
 	}
-	n := copy(out, c.queue)
-	for _, b := range out[:n] {
-		c.bytes -= b.size
-	}
-	c.queue = c.queue[:copy(c.queue, c.queue[n:])]
+	c.queue, c.taken = slices.Delete(c.queue, 0, n), c.taken+n
 	signal(c.room)
 	return n, nil
 }
@@ -154,7 +239,9 @@ func (c *Cursor) Release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, b := range c.queue {
-		b.Release()
+		if b != nil {
+			b.Release()
+		}
 	}
-	c.queue, c.bytes = nil, 0
+	c.queue, c.taken, c.bytes = nil, c.taken+len(c.queue), 0
 }

@@ -175,23 +175,23 @@ func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
 	if uniform, ok := l.source.(Uniform); ok {
 		bundleRows = bundleBytes / (8 + uniform.RowBytes())
 	}
-	c := newCursor(func(ctx context.Context, deliver func(*Batch) bool) error {
-		var index []int64
-		mine := func(step int) span { return batches[step*share.Ranks+share.Rank] }
-		for step := at.Steps; step < steps; {
-			rows, bundled := mine(step).len(), 0
-			for index = index[:0]; bundled == 0 || step < steps && rows > 0 && mine(step).len() == rows && len(index)+rows <= bundleRows; step += share.Stride {
-				index, bundled = e.index(index, mine(step), 0), bundled+1
-			}
-			b, err := l.source.Collate(ctx, index, at.Epoch)
-			if err != nil {
-				return err
-			}
-			if b.Steps = bundled; !deliver(b) {
-				break
-			}
+	step, mine := at.Steps, func(step int) span { return batches[step*share.Ranks+share.Rank] }
+	c := newSharedCursor(func() job {
+		if step >= steps {
+			return nil
 		}
-		return nil
+		rows, bundled := mine(step).len(), 0
+		index := make([]int64, 0, rows)
+		for ; bundled == 0 || step < steps && rows > 0 && mine(step).len() == rows && len(index)+rows <= bundleRows; step += share.Stride {
+			index, bundled = e.index(index, mine(step), 0), bundled+1
+		}
+		return func(ctx context.Context) (*Batch, error) {
+			b, err := l.source.Collate(ctx, index, at.Epoch)
+			if err == nil {
+				b.Steps = bundled
+			}
+			return b, err
+		}
 	})
 	_, c.borrows = l.source.(*Arrays)
 	c.Start, c.End = at, steps

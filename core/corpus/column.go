@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/batchloom/batchloom/core/internal/intern"
 	"github.com/batchloom/batchloom/core/internal/mem"
@@ -54,64 +55,78 @@ func (c *Column) trimSpaces() {
 	c.Values = table.Values()
 }
 
-// internColumns makes columns whose piece i has the values from cuts[i] to cuts[i+1]. Each
-// worker has fill number its pieces in dictionaries of its own, which are then merged.
-func internColumns(ctx context.Context, names []string, cuts []int,
-	fill func(column, piece int, table *intern.Table, codes []uint32),
+// internColumns makes columns whose piece i has the values from cuts[i] to cuts[i+1]. groups
+// divides the columns, by number, and fill does one piece of all the columns of a group.
+// Each worker numbers values in dictionaries of its own, which are then merged.
+func internColumns(ctx context.Context, names []string, groups [][]int, cuts []int,
+	fill func(piece int, group []int, tables []intern.Table, codesOf func(column int) []uint32),
 ) ([]*Column, error) {
 	pieces, size := len(cuts)-1, cuts[len(cuts)-1]
-	workers := work.Workers(pieces)
-	codes := mem.Make[uint32](size * len(names))
+	codes := mem.Raw[uint32](size * len(names))
 	codesOf := func(column, piece int) []uint32 { return codes[column*size:][cuts[piece]:cuts[piece+1]] }
-	tables := make([][]intern.Table, workers)
+	tables := make([][]intern.Table, work.Workers(len(groups)*pieces))
 	for worker := range tables {
 		tables[worker] = make([]intern.Table, len(names), len(names)+1) // the spare keeps cache lines apart
 	}
 
-	doneBy := make([]int, pieces)
-	err := work.Each(ctx, pieces, func(worker, piece int) error {
-		doneBy[piece] = worker
-		for column := range names {
-			fill(column, piece, &tables[worker][column], codesOf(column, piece))
+	claimed, doneBy := make([]atomic.Int64, len(groups)), make([]int, len(names)*pieces)
+	err := work.Each(ctx, len(groups)*pieces, func(worker, _ int) error {
+		// A worker keeps to one group while that lasts, which leaves less to merge.
+		for group := worker % len(groups); ; group = (group + 1) % len(groups) {
+			if piece := int(claimed[group].Add(1)) - 1; piece < pieces {
+				for _, column := range groups[group] {
+					doneBy[column*pieces+piece] = worker
+				}
+				fill(piece, groups[group], tables[worker], func(column int) []uint32 { return codesOf(column, piece) })
+				return nil
+			}
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 
 	columns := make([]*Column, len(names))
-	return columns, work.Each(ctx, len(names), func(_, column int) error {
-		merged := &tables[0][column]
-		if most := slices.MaxFunc(tables, func(a, b []intern.Table) int { return a[column].Len() - b[column].Len() }); most[column].Len() <= fewValues {
-			// Sorted, a label column's codes are usually its class ids, and can serve as both.
-			var values []string
-			for worker := range workers {
-				values = append(values, tables[worker][column].Values()...)
-			}
-			slices.Sort(values)
-			merged = new(intern.Table)
-			for _, value := range values {
-				merged.AddString(value)
-			}
+	return columns, work.Each(ctx, len(names), func(_, i int) error {
+		column := len(names) - 1 - i // the words usually come last, and take longest
+		var own []*intern.Table
+		for worker := range tables {
+			own = append(own, &tables[worker][column])
 		}
-		recodes := make([][]uint32, workers)
-		for worker := range workers {
-			if own := &tables[worker][column]; own != merged {
-				recodes[worker] = merged.Merge(own)
-			}
-		}
-		for piece, worker := range doneBy {
+		values, recodes := merge(own)
+		for piece, worker := range doneBy[column*pieces:][:pieces] {
 			if recodes[worker] != nil {
 				recode(codesOf(column, piece), recodes[worker])
 			}
 		}
-		columns[column] = &Column{Name: names[column], Codes: codes[column*size:][:size:size], Values: merged.Values()}
+		columns[column] = &Column{Name: names[column], Codes: codes[column*size:][:size:size], Values: values}
 		return nil
 	})
 }
 
-const fewValues = 2048
+// merge returns the values of all the tables, and what each table's codes become if they change.
+func merge(tables []*intern.Table) (values []string, recodes [][]uint32) {
+	const few = 2048
+	merged := slices.MaxFunc(tables, func(a, b *intern.Table) int { return a.Len() - b.Len() })
+	if merged.Len() <= few {
+		// Sorted, a label column's codes are usually its class ids, and can serve as both.
+		for _, table := range tables {
+			values = append(values, table.Values()...)
+		}
+		slices.Sort(values)
+		merged = new(intern.Table)
+		for _, value := range values {
+			merged.AddString(value)
+		}
+	}
+	recodes = make([][]uint32, len(tables))
+	for i, table := range tables {
+		if table != merged {
+			recodes[i] = merged.Merge(table)
+		}
+	}
+	return merged.Values(), recodes
+}
 
 func recode(codes, to []uint32) {
 	for i, code := range codes {

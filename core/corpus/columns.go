@@ -136,8 +136,8 @@ func (c *tableParser) addUsualColumns(line *scan.Line) bool {
 	if text[0] == '#' || text[0] == '-' || text[size-1] <= ' ' {
 		return false
 	}
-	r := row{line.Start, [scan.Cells]uint8(line.Ends[:])}
-	r.ends[line.Tabs] = uint8(size)
+	r := row{Start: line.Start, Ends: [scan.Cells]uint8(line.Ends[:])}
+	r.Ends[line.Tabs] = uint8(size)
 	c.addWord(r, 0)
 	return true
 }
@@ -166,9 +166,9 @@ func (c *tableParser) addColumnLine(text []byte, start uint32) error {
 		}
 	}
 
-	r := row{start: start, ends: [scan.Cells]uint8{far, far, far, far, far, far, far, far}}
+	r := row{Start: start, Ends: [scan.Cells]uint8{far, far, far, far, far, far, far, far}}
 	for k, next := 0, 0; k < min(len(c.cells), scan.Cells) && c.cells[k].start == next; k++ {
-		r.ends[k], next = uint8(min(c.cells[k].end, far)), c.cells[k].end+1
+		r.Ends[k], next = uint8(min(c.cells[k].end, far)), c.cells[k].end+1
 	}
 	c.addWord(r, 0)
 	return nil

@@ -66,6 +66,7 @@ type tableParser struct {
 	line     uint32 // the current one, counted from the start of the part
 	pending
 	lines [256]scan.Line
+	room  []row
 }
 
 // pending is what the parser knows of the sentence that it is in.
@@ -79,9 +80,11 @@ type pending struct {
 	failure              error
 }
 
-// parse fills p. With skipMalformed it returns notes on bad sentences instead of an error.
+// parse fills p, and counts its lines from 0. With skipMalformed it returns
+// notes on bad sentences instead of an error. p's rows last until the next call.
 func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []fault.Note, err error) {
 	f := &t.files[p.file]
+	p.rows = c.room[:0]
 	c.part, c.path, c.data, c.layout, c.line, c.pending = p, f.path, t.data(p), f.layout, 0, pending{}
 	c.id, c.head = slices.Index(f.columns, "id"), slices.Index(f.columns, "head")
 	if f.format == Columns {
@@ -89,10 +92,9 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 			c.id = 0
 		}
 	}
-	p.sentences = make([]sentence, 0, cap(p.rows)/12)
-	clean := c.isClean(c.data)
-	tabbed := clean && c.format == Columns && c.id != 0 && c.separator == '\t' && len(c.columns) <= scan.Cells
-	usual := clean && c.id == 0 && c.head == 6 && len(c.columns) > scan.Cells
+	p.sentences = make([]sentence, 0, len(c.data)/1024)
+	tabbed := c.format == Columns && c.id != 0 && c.separator == '\t' && len(c.columns) <= scan.Cells
+	usual := c.id == 0 && c.head == 6 && len(c.columns) > scan.Cells
 
 	finish := func(next uint32) error {
 		err := c.endSentence(next)
@@ -104,14 +106,16 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 	}
 	for from := 0; from < len(c.data); {
 		lines := scan.Lines(c.data, from, c.lines[:])
-		from = int(lines[len(lines)-1].End) + 1
+		end := int(lines[len(lines)-1].End)
+		clean := c.isClean(c.data[from:end])
+		from = end + 1
 		for i := 0; i < len(lines); i++ {
-			if usual {
+			if usual && clean {
 				if i += c.addUsualWords(lines[i:]); i == len(lines) {
 					break
 				}
 			}
-			if taken := tabbed && c.addUsualColumns(&lines[i]); !taken && c.addLine(&lines[i], clean) {
+			if taken := tabbed && clean && c.addUsualColumns(&lines[i]); !taken && c.addLine(&lines[i], clean) {
 				if err := finish(min(lines[i].End+1, uint32(len(c.data)))); err != nil {
 					return nil, err
 				}
@@ -120,46 +124,8 @@ func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []faul
 		}
 	}
 	err = finish(uint32(len(c.data)))
+	c.room = p.rows
 	return notes, err
-}
-
-// addUsualWords is the fast path of addLine, for short, valid words in the standard
-// columns whose ids and heads are below 100. It returns how many lines it took.
-func (c *tableParser) addUsualWords(lines []scan.Line) (n int) {
-	data, rows, tabs := c.data, c.rows, uint32(len(c.columns)-1)
-	highest, highestAt := c.highestHead, -1
-	for ; n < len(lines); n++ {
-		line := &lines[n]
-		if line.Tabs != tabs || line.Hollow != 0 || line.End-line.Start >= far {
-			break
-		}
-		text := data[line.Start:line.End]
-		id, idOK := twoDigits(text[:line.Ends[0]])
-		head, headOK := twoDigits(text[line.Ends[5]+1 : line.Ends[6]])
-		if !idOK || !headOK || id != c.words+n+1 || text[len(text)-1] == '\r' && text[len(text)-2] <= '\r' {
-			break
-		}
-		if len(rows)%milestoneRows == 0 {
-			c.setMilestone(len(rows), c.line+uint32(n))
-		}
-		rows = append(rows, row{line.Start, [scan.Cells]uint8(line.Ends[:])})
-		if head > highest { // compiles to conditional moves
-			highest, highestAt = head, n
-		}
-	}
-	if highestAt >= 0 {
-		c.highestHead, c.headLine = highest, c.line+uint32(highestAt)
-	}
-	if n > 0 {
-		c.rows, c.words, c.line, c.emptyNodes = rows, c.words+n, c.line+uint32(n), 0
-	}
-	return n
-}
-
-// twoDigits parses one or two digits without a branch on which it is.
-func twoDigits(text []byte) (n int, ok bool) {
-	first, last := int(text[0]-'0'), int(text[len(text)-1]-'0')
-	return last + first*10*(len(text)-1), len(text) <= 2 && first <= 9 && last <= 9
 }
 
 func (c *tableParser) addWord(r row, head int) {
@@ -218,7 +184,7 @@ func (c *tableParser) addRow(text []byte, start uint32, cells int) error {
 	if cells != len(c.columns) {
 		return c.wrongColumns(text, cells)
 	}
-	r := row{start: start}
+	r := row{Start: start}
 	var id, head []byte
 	for k, from, to := 0, 0, 0; k < cells; k, from = k+1, to+1 {
 		for to = from; to < len(text) && text[to] != '\t'; to++ {
@@ -232,7 +198,7 @@ func (c *tableParser) addRow(text []byte, start uint32, cells int) error {
 			head = text[from:to]
 		}
 		if k < scan.Cells {
-			r.ends[k] = uint8(min(to, far))
+			r.Ends[k] = uint8(min(to, far))
 		}
 	}
 
@@ -323,7 +289,7 @@ func (c *tableParser) endSentence(next uint32) error {
 }
 
 func (c *tableParser) at(line uint32) fault.Position {
-	return fault.Position{Path: c.path, Line: c.firstLine + int(line)}
+	return fault.Position{Path: c.path, Line: int(line)}
 }
 
 // parseNumber accepts up to nine digits, and nothing else.

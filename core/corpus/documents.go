@@ -26,7 +26,7 @@ func (t *table) documents() *Column {
 			if starts {
 				file, from = p.file, 0
 			}
-			for line := range bytes.Lines(trimMark(data[from : p.start+int(rows[0].start)])) {
+			for line := range bytes.Lines(trimMark(data[from : p.start+int(rows[0].Start)])) {
 				if key, value, _ := parseComment(line); string(key) == "newdoc id" {
 					starts, name = true, string(value)
 				} else if string(bytes.TrimSpace(key)) == "newdoc" || isDocumentStart(line) {
@@ -39,7 +39,7 @@ func (t *table) documents() *Column {
 				}
 				code = names.AddString(name)
 			}
-			column.Codes, from = append(column.Codes, code), afterLine(data, p.start+int(rows[len(rows)-1].start))
+			column.Codes, from = append(column.Codes, code), afterLine(data, p.start+int(rows[len(rows)-1].Start))
 		}
 	}
 	column.Values = names.Values()

@@ -67,7 +67,7 @@ func (s Source) load(ctx context.Context, o *Options, progress *work.Progress) (
 
 func (s Source) readFile(ctx context.Context, file *os.File, size int, progress *work.Progress) ([]byte, error) {
 	const step = 2 << 20 // a huge page, so that no two threads wait for the same one
-	data := mem.Make[byte](size)
+	data := mem.Raw[byte](size)
 	err := work.Each(ctx, (len(data)+step-1)/step, func(_, i int) error {
 		n, err := file.ReadAt(data[i*step:min(len(data), (i+1)*step)], int64(i*step))
 		progress.Advance(n)
@@ -104,7 +104,7 @@ func (s Source) decode(ctx context.Context, source io.Reader, o *Options, progre
 		progress.Advance(int(consumed - reported))
 		reported = consumed
 	}
-	f.data = mem.Make[byte](size)[:0]
+	f.data = mem.Raw[byte](size)[:0]
 	for _, piece := range pieces {
 		f.data = append(f.data, piece...)
 	}

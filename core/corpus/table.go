@@ -3,8 +3,10 @@ package corpus
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
@@ -46,12 +48,9 @@ type sentence struct {
 }
 
 // A row is a word's line.
-type row struct {
-	start uint32
-	ends  [scan.Cells]uint8 // each cell's end, from start; far if it does not fit
-}
+type row = scan.Row
 
-const far = 255
+const far = scan.Far
 
 func (t *table) data(p *part) []byte { return t.files[p.file].data[p.start:p.end:p.end] }
 
@@ -83,20 +82,7 @@ func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, no
 			return nil, nil, err
 		}
 	}
-	if err := t.reserveRows(ctx); err != nil {
-		return nil, nil, err
-	}
-	progress := work.Begin(ctx, textSize(t.files))
-	defer progress.End()
-	skipped := make([][]fault.Note, len(t.parts))
-	parsers := make([]tableParser, work.Workers(len(t.parts)))
-	err = work.Each(ctx, len(t.parts), func(worker, i int) (err error) {
-		p := &t.parts[i]
-		defer progress.Advance(p.end - p.start)
-		skipped[i], err = parsers[worker].parse(t, p, skipMalformed)
-		return err
-	})
-	if err != nil {
+	if notes, err = t.parseParts(ctx, skipMalformed); err != nil {
 		return nil, nil, err
 	}
 
@@ -113,34 +99,64 @@ func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, no
 		}
 		words += len(p.rows)
 	}
-	return append(bounds, words), slices.Concat(skipped...), nil
+	return append(bounds, words), notes, nil
 }
 
-// reserveRows numbers the lines, and gives each part room for all its words in one allocation.
-func (t *table) reserveRows(ctx context.Context) error {
-	feeds := make([]int, len(t.parts))
-	err := work.Each(ctx, len(t.parts), func(_, i int) error {
-		feeds[i] = bytes.Count(t.data(&t.parts[i]), []byte{'\n'})
-		return nil
+func (t *table) parseParts(ctx context.Context, skipMalformed bool) (notes []fault.Note, err error) {
+	size := textSize(t.files)
+	progress := work.Begin(ctx, size)
+	defer progress.End()
+	results := make([]struct {
+		lines int
+		notes []fault.Note
+		err   error
+	}, len(t.parts))
+	parsers, store := make([]tableParser, work.Workers(len(t.parts))), rowKeeper{unread: int(size)}
+	err = work.Each(ctx, len(t.parts), func(worker, i int) error {
+		p, r := &t.parts[i], &results[i]
+		defer progress.Advance(p.end - p.start)
+		if r.notes, r.err = parsers[worker].parse(t, p, skipMalformed); r.err == nil {
+			r.lines, p.rows = int(parsers[worker].line), store.keep(p.rows, p.end-p.start)
+		}
+		return r.err
 	})
-	// A word takes two bytes a column, which bounds the room for a file of blank lines.
-	room := func(i int) int {
+	// Only now is it known on which line each part begins.
+	for i, r := range results {
 		p := &t.parts[i]
-		return 1 + min(feeds[i], (p.end-p.start)/(2*len(t.files[p.file].columns)))
-	}
-	total := 0
-	for i := range t.parts {
-		total += room(i)
-	}
-	rows := mem.Make[row](total)
-	for i := range t.parts {
-		p := &t.parts[i]
-		p.rows, rows = rows[:0:room(i)], rows[room(i):]
 		if p.firstLine = t.files[p.file].linesBefore + 1; p.start > 0 {
-			p.firstLine = t.parts[i-1].firstLine + feeds[i-1]
+			p.firstLine = t.parts[i-1].firstLine + results[i-1].lines
+		}
+		if bad, ok := errors.AsType[*fault.DataError](r.err); ok {
+			bad.Line += p.firstLine
+		}
+		for _, note := range r.notes {
+			note.Line += p.firstLine
+			notes = append(notes, note)
 		}
 	}
-	return err
+	return notes, err
+}
+
+// A rowKeeper copies the rows of parts into a few large arrays.
+type rowKeeper struct {
+	mu     sync.Mutex
+	free   []row
+	unread int // bytes whose rows are still to come
+}
+
+// keep takes the rows that were found in size bytes.
+func (k *rowKeeper) keep(rows []row, size int) []row {
+	const most = 1 << 21
+	k.mu.Lock()
+	if len(k.free) < len(rows) {
+		expected := float64(len(rows)) / float64(size) * float64(k.unread)
+		k.free = mem.Raw[row](max(len(rows), min(int(1.1*expected), most)))
+	}
+	kept := k.free[:len(rows):len(rows)]
+	k.free, k.unread = k.free[len(rows):], k.unread-size
+	k.mu.Unlock()
+	copy(kept, rows)
+	return kept
 }
 
 func (p *part) rowsOf(sentence int) []row {
@@ -151,31 +167,28 @@ func (p *part) rowsOf(sentence int) []row {
 }
 
 // find returns where column k of a row is.
-func (r *row) find(data []byte, k int, l *layout) (start, end int) {
-	if uint(k-1) < scan.Cells-1 && r.ends[k] != far {
-		return int(r.start) + int(r.ends[k-1]) + 1, int(r.start) + int(r.ends[k])
+func (l *layout) find(r *row, data []byte, k int) (start, end int) {
+	at := int(r.Start)
+	switch {
+	case k >= scan.Cells || r.Ends[k] == far:
+		start, end, _ = l.findCell(bytes.TrimRight(data[at:afterLine(data, at)], "\r\n"), k)
+	case k == 0:
+		end = int(r.Ends[0])
+	default:
+		start, end = int(r.Ends[k-1])+1, int(r.Ends[k])
 	}
-	return r.search(data, k, l)
-}
-
-func (r *row) search(data []byte, k int, l *layout) (start, end int) {
-	at := int(r.start)
-	if k == 0 && r.ends[0] != far {
-		return at, at + int(r.ends[0])
-	}
-	start, end, _ = l.findCell(bytes.TrimRight(data[at:afterLine(data, at)], "\r\n"), k)
 	return at + start, at + end
 }
 
-func (r *row) cell(data []byte, k int, l *layout) []byte {
-	start, end := r.find(data, k, l)
+func (l *layout) cell(r *row, data []byte, k int) []byte {
+	start, end := l.find(r, data, k)
 	return data[start:end]
 }
 
 func (t *table) locate(word int) fault.Position {
 	p := &t.parts[sort.Search(len(t.parts), func(i int) bool { return t.parts[i].firstWord > word })-1]
 	row := word - p.firstWord
-	between := t.data(p)[p.rows[row-row%milestoneRows].start:p.rows[row].start]
+	between := t.data(p)[p.rows[row-row%milestoneRows].Start:p.rows[row].Start]
 	line := int(p.milestones[row/milestoneRows]) + bytes.Count(between, []byte{'\n'})
 	return fault.Position{Path: t.files[p.file].path, Line: p.firstLine + line}
 }

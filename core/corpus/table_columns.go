@@ -7,7 +7,6 @@ import (
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/intern"
-	"github.com/batchloom/batchloom/core/internal/scan"
 )
 
 // columns interns columns and comments. words names the column of words.
@@ -29,7 +28,7 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 		}
 		columns = append(columns, column)
 	}
-	interned, err := t.intern(ctx, cells)
+	interned, err := t.intern(ctx, cells, words)
 	if err != nil {
 		return nil, err
 	}
@@ -48,22 +47,33 @@ func (t *table) columns(ctx context.Context, names []string, words string) ([]*C
 	return append(columns, interned...), nil
 }
 
-func (t *table) intern(ctx context.Context, names []string) ([]*Column, error) {
+func (t *table) intern(ctx context.Context, names []string, words string) ([]*Column, error) {
 	cuts := make([]int, len(t.parts)+1)
 	for i, p := range t.parts {
 		cuts[i+1] = p.firstWord + len(p.rows)
 	}
-	return internColumns(ctx, names, cuts, func(column, piece int, table *intern.Table, codes []uint32) {
+	var labels []int
+	var groups [][]int
+	isLabel := func(column int) bool { return names[column] != words && names[column] != "lemma" }
+	for column := range names {
+		if isLabel(column) {
+			labels = append(labels, column)
+		} else {
+			groups = append(groups, []int{column})
+		}
+	}
+	if labels != nil {
+		groups = append(groups, labels)
+	}
+	return internColumns(ctx, names, groups, cuts, func(piece int, group []int, tables []intern.Table, codesOf func(int) []uint32) {
 		p := &t.parts[piece]
-		l, data, rows := &t.files[p.file].layout, t.data(p), p.rows
-		k := slices.Index(l.columns, names[column])
-		for i := range rows {
-			// This is find, which is too long for the compiler to inline.
-			if r := &rows[i]; uint(k-1) < scan.Cells-1 && r.ends[k] != far {
-				codes[i] = table.Add(data[r.start+uint32(r.ends[k-1])+1 : r.start+uint32(r.ends[k])])
-			} else {
-				start, end := r.search(data, k, l)
-				codes[i] = table.Add(data[start:end])
+		l, data := &t.files[p.file].layout, t.data(p)
+		const step = 256 // lines that stay in the nearest cache for all the columns
+		for first := 0; first < len(p.rows); first += step {
+			rows := p.rows[first:min(first+step, len(p.rows))]
+			for _, column := range group {
+				k := slices.Index(l.columns, names[column])
+				tables[column].AddCells(data, rows, k, isLabel(column), codesOf(column)[first:], func(r *row) []byte { return l.cell(r, data, k) })
 			}
 		}
 	})
@@ -79,7 +89,7 @@ func (t *table) keepLiteralLemmas(lemmas *Column) {
 			if !lemmas.IsBlank(code) {
 				continue
 			}
-			if blanks++; form >= 0 && string(p.rows[i].cell(t.data(&p), form, &t.files[p.file].layout)) == "_" {
+			if blanks++; form >= 0 && string(t.files[p.file].cell(&p.rows[i], t.data(&p), form)) == "_" {
 				literal = append(literal, p.firstWord+i)
 			}
 		}
@@ -96,7 +106,7 @@ func (t *table) keepLiteralLemmas(lemmas *Column) {
 
 // comment returns the value in a sentence's first `# key = value` line.
 func (p *part) comment(data []byte, s sentence, key string) (value []byte, found bool) {
-	for line := range bytes.Lines(data[s.start:p.rows[s.firstRow].start]) {
+	for line := range bytes.Lines(data[s.start:p.rows[s.firstRow].Start]) {
 		if k, value, ok := parseComment(line); ok && string(k) == key {
 			return value, true
 		}

@@ -98,16 +98,16 @@ func (w *tableWriter) render(out []byte, i int) ([]byte, error) {
 	for n, sentence := range p.sentences {
 		rows := p.rowsOf(n)
 		w.otherLines(s, next, int(sentence.start), true)
-		w.editComments(s, max(next, int(sentence.start)), int(rows[0].start), p.firstExample+n)
+		w.editComments(s, max(next, int(sentence.start)), int(rows[0].Start), p.firstExample+n)
 		word := p.firstWord + int(sentence.firstRow)
 		for j := range rows {
 			w.editRow(s, &rows[j], word+j)
 			if w.added != nil {
 				end := int(sentence.end)
 				if j < len(rows)-1 {
-					end = int(rows[j+1].start)
+					end = int(rows[j+1].Start)
 				}
-				w.otherLines(s, afterLine(s.data, int(rows[j].start)), end, false)
+				w.otherLines(s, afterLine(s.data, int(rows[j].Start)), end, false)
 			}
 		}
 		next = int(sentence.end)
@@ -141,11 +141,11 @@ func (w *tableWriter) declaration() string {
 
 func (w *tableWriter) editRow(s *splicer, r *row, word int) {
 	for _, e := range w.cells {
-		start, end := r.find(s.data, e.column, &w.layout)
+		start, end := w.layout.find(r, s.data, e.column)
 		s.replace(start, end, e.Value(word))
 	}
 	if w.added != nil {
-		_, end := r.find(s.data, len(w.layout.columns)-1, &w.layout)
+		_, end := w.layout.find(r, s.data, len(w.layout.columns)-1)
 		s.cut(end, end)
 		for _, column := range w.added {
 			s.out = append(append(s.out, w.separator), column.Value(word)...)

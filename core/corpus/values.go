@@ -83,9 +83,10 @@ func (v *values) intern(ctx context.Context, name string) (*Column, error) {
 		return v.coded.column(), nil
 	}
 	cuts := evenCuts(v.size(), 1<<14)
-	columns, err := internColumns(ctx, []string{name}, cuts, func(_, piece int, table *intern.Table, codes []uint32) {
+	columns, err := internColumns(ctx, []string{name}, [][]int{{0}}, cuts, func(piece int, _ []int, tables []intern.Table, codesOf func(int) []uint32) {
+		codes := codesOf(0)
 		for i := range codes {
-			codes[i] = table.Add(v.at(cuts[piece] + i))
+			codes[i] = tables[0].Add(v.at(cuts[piece] + i))
 		}
 	})
 	if err != nil {

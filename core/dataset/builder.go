@@ -28,10 +28,10 @@ func (b *builder) reserve(example, rows, pieces, words int) error {
 	perRow := func() []int32 { return make([]int32, 0, rows+1) }
 	b.Bounds, b.FirstWords, b.OwnFrom, b.OwnTo = append(perRow(), 0), perRow(), perRow(), perRow()
 	b.Sources = make([]int64, 0, rows)
-	b.IDs = mem.Make[int32](pieces + inlineIDs)[:0]
+	b.IDs = mem.Raw[int32](pieces + inlineIDs)[:0]
 	b.Labels = make([][]int32, len(b.targets))
 	if b.Schema.Words {
-		b.WordBounds, b.WordStarts = append(perRow(), 0), make([]int32, 0, words)
+		b.WordBounds, b.WordStarts = append(perRow(), 0), mem.Raw[int32](words)[:0]
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func renumber(codes []uint32, ids []int32) []int32 {
 	if same {
 		return mem.Cast[int32](codes)
 	}
-	numbered := mem.Make[int32](len(codes))
+	numbered := mem.Raw[int32](len(codes))
 	for i, code := range codes {
 		numbered[i] = ids[code]
 	}

@@ -91,7 +91,7 @@ func (c *collector) extend(values, more []int32) []int32 {
 		if c.done < c.size {
 			need += int(1.25 * float64(need) / float64(c.done) * float64(c.size-c.done))
 		}
-		values = append(mem.Make[int32](need)[:0], values...)
+		values = append(mem.Raw[int32](need)[:0], values...)
 	}
 	return append(values, more...)
 }

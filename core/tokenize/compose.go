@@ -28,7 +28,7 @@ func (t *Tokenizer) EncodePairs(ctx context.Context, firsts, seconds []string, o
 		return nil, err
 	}
 	out := newComposer(options, len(firsts), len(a.IDs)+len(b.IDs), frame)
-	out.TypeIDs = mem.Make[int32](cap(out.IDs))[:0]
+	out.TypeIDs = mem.Raw[int32](cap(out.IDs))[:0]
 	typed := func(part int) {
 		for len(out.TypeIDs) < len(out.IDs) {
 			out.TypeIDs = append(out.TypeIDs, frame.Types[part])
@@ -91,12 +91,12 @@ type composer struct {
 func newComposer(options Options, rows, ids int, frame Frame) *composer {
 	c := &composer{options: options}
 	ids += rows * (len(frame.Before) + len(frame.Between) + len(frame.After))
-	c.IDs, c.Bounds = mem.Make[int32](ids)[:0], mem.Make[int64](rows + 1)[:1]
+	c.IDs, c.Bounds = mem.Raw[int32](ids)[:0], mem.Make[int64](rows + 1)[:1]
 	if options.Offsets {
-		c.Offsets = mem.Make[int32](2 * ids)[:0]
+		c.Offsets = mem.Raw[int32](2 * ids)[:0]
 	}
 	if options.WordIDs {
-		c.WordIDs = mem.Make[int32](ids)[:0]
+		c.WordIDs = mem.Raw[int32](ids)[:0]
 	}
 	return c
 }

@@ -38,6 +38,7 @@ type Table struct {
 	keys     []key    // by code
 	longEnds []int    // of the long strings, in longText
 	longText []byte
+	memo     *memo
 }
 
 // Len returns the number of distinct strings.
@@ -100,7 +101,7 @@ func (t *Table) insert(k key) uint32 {
 	unplaced := code
 	if n := len(t.slots); 2*len(t.keys) > n {
 		// Small tables grow faster, where a sparse one costs less than rehashing.
-		t.slots, unplaced = make([]uint32, max(4096, 2*n, min(16*n, 1<<16))), 0
+		t.slots, unplaced = mem.Make[uint32](max(4096, 2*n, min(16*n, 1<<16))), 0
 	}
 	mask := uint(len(t.slots) - 1)
 	for i := unplaced; i <= code; i++ {
@@ -118,7 +119,7 @@ func roomFor[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return append(make([]T, 0, 2*len(s)+n+64), s...)
+	return append(mem.Raw[T](2*len(s) + n + 64)[:0], s...)
 }
 
 // Value returns the string that has the given code.

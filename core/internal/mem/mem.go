@@ -2,6 +2,7 @@
 package mem
 
 import (
+	"strings"
 	"unsafe"
 
 	"github.com/edsrzf/mmap-go"
@@ -9,37 +10,40 @@ import (
 	"github.com/batchloom/batchloom/core/fault"
 )
 
-const (
-	hugePage = 2 << 20
-	slack    = hugePage / 4 // how much of a huge page may go unused
-)
+// From this size on, faulting in small pages costs more than most passes over them.
+const large = 64 << 10
 
-// Make is make([]T, n) for large arrays without pointers. It asks for huge
-// pages, since faulting in small ones costs more than most passes over them.
+// Make is make([]T, n) for arrays that may be large. It asks for huge pages, and
+// turns a refusal of the memory into a panic that can be recovered from; see [Expect].
 func Make[T any](n int) []T {
+	Expect(n * int(unsafe.Sizeof(*new(T))))
+	return advised(make([]T, n))
+}
+
+// Raw is [Make] for an array without pointers that the caller is going to fill: it holds rubbish.
+// Where the heap is reused, Go would clear all of it on one thread, and before it has huge pages.
+func Raw[T any](n int) []T {
 	size := n * int(unsafe.Sizeof(*new(T)))
-	if size+slack < hugePage {
+	if size < large {
 		return make([]T, n)
 	}
-	return Cast[T](Block(size, 1))[:n:n]
-}
-
-// Block returns size zero bytes at a multiple of align, a power of two. Like
-// [Make], it asks for as many huge pages as it fills.
-func Block(size, align int) []byte {
-	huge := (size + slack) &^ (hugePage - 1)
-	if huge == 0 {
-		return Aligned(size, align)
-	}
-	block := Aligned(max(size, huge), hugePage)
-	adviseHuge(block[:huge])
-	return block[:size:size]
-}
-
-// Aligned returns size zero bytes at a multiple of align, a power of two.
-func Aligned(size, align int) []byte {
 	Expect(size)
-	block := make([]byte, size+align)
+	var uncleared strings.Builder
+	uncleared.Grow(size)
+	uncleared.WriteByte(0)
+	return advised(unsafe.Slice((*T)(unsafe.Pointer(unsafe.StringData(uncleared.String()))), n))
+}
+
+func advised[T any](values []T) []T {
+	if size := uintptr(len(values)) * unsafe.Sizeof(values[0]); size >= large {
+		adviseHuge(uintptr(unsafe.Pointer(&values[0])), size)
+	}
+	return values
+}
+
+// Aligned is [Raw] for bytes at a multiple of align, a power of two.
+func Aligned(size, align int) []byte {
+	block := Raw[byte](size + align)
 	skip := int(-uintptr(unsafe.Pointer(&block[0])) & uintptr(align-1))
 	return block[skip : skip+size : skip+size]
 }

@@ -52,3 +52,12 @@ func portableLines(data []byte, from int, out []Line) (n int) {
 	}
 	return n
 }
+
+// A Row is what is worth keeping of a line: where it starts, and where its first cells end.
+type Row struct {
+	Start uint32
+	Ends  [Cells]uint8 // from Start, or Far
+}
+
+// Far stands for the end of a cell that has to be searched for.
+const Far = 255

@@ -23,8 +23,6 @@ const (
 	// A table has 1<<level buckets and takes 136 bytes for each: at most 68 MiB.
 	minLevel = 9
 	maxLevel = 19
-	// Below this, most texts touch too few records to pay for a huge page.
-	hugeLevel = 17
 
 	recordSpace = 16  // int32s of records per bucket
 	slabSize    = 512 // int32s that a user takes at a time
@@ -70,15 +68,11 @@ type table struct {
 
 func newTable(level int) *table {
 	n := 1 << level
-	records := mem.Make[int32]
-	if level < hugeLevel {
-		records = func(n int) []int32 { return make([]int32, n) }
-	}
 	return &table{
 		buckets: mem.Make[bucket](n),
 		shift:   uint(64 - level),
 		slots:   mem.Make[atomic.Uint64](n),
-		records: records(n * recordSpace),
+		records: mem.Raw[int32](n * recordSpace),
 	}
 }
 
