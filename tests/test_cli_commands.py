@@ -294,7 +294,7 @@ def test_tokenize_does_not_take_a_later_treebank_for_lines(write):
     assert "read each kind by itself" in refusal(*arguments, code=1)
 
 
-@pytest.mark.parametrize("name", ["map.bin.gz", "rules.tsv.gz"])
+@pytest.mark.parametrize("name", ["map.bin.gz", "rules.tsv.zst"])
 def test_charsmap_reads_what_it_compressed(write, tmp_path, name):
     run("charsmap", "build", "identity", "--fold-case", "-o", tmp_path / name)
     assert printed("charsmap", "apply", tmp_path / name, write("AΣ\n", "a.txt")) == "aσ\n"

@@ -172,7 +172,7 @@ def test_damaged_files(tmp_path, contents, format, line):
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with open(tmp_path / "vocab", "wb") as file:
         file.truncate(2**30)
-    with pytest.raises(bl.DataError, match="over 512 MB"):
+    with pytest.raises(bl.DataError, match="over 512 M"):
         bl.Vocab.load(tmp_path / "vocab")
 
 
