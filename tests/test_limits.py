@@ -164,6 +164,11 @@ def test_a_file_that_is_used_whole(repeating, tmp_path, attempt, name):
     assert refusal(attempt, path).startswith(f"DataError {path}: the file holds over 512 M")
 
 
+def test_too_many_terms(write):
+    path = write(zstandard.compress(b"a\n" * (2**25 + 9)), "terms.txt.zst")
+    assert "more than 33554432 terms" in refusal('bl.Vocab.load(path, format="lines")', path)
+
+
 def tokenizer_with(vocab=(), normalizer="null"):
     model = {"type": "WordLevel", "unk_token": "?", "vocab": {"?": 0, **dict(vocab)}}
     return f'{{"model": {json.dumps(model)}, "normalizer": {normalizer}}}'
