@@ -77,3 +77,21 @@ static object view(object self, const object *arguments, intptr_t count) {
 }
 
 BUILTIN(view)
+
+static void end_lease(object owner) {
+    release(owner);
+    py.Py_DecRef(py.PyCapsule_GetContext(owner));
+}
+
+/* Takes any handle, and what the core reads until its release, and returns their owner.
+ * A destructor in Python would swallow a Ctrl-C, and then skip the release. */
+static object lease(object self, const object *arguments, intptr_t count) {
+    object owner = py.PyCapsule_New((void *)(uintptr_t)py.PyLong_AsLongLong(arguments[0]), 0, end_lease);
+    if (owner != 0 && count > 1) {
+        py.Py_IncRef(arguments[1]);
+        py.PyCapsule_SetContext(owner, arguments[1]);
+    }
+    return owner;
+}
+
+BUILTIN(lease)

@@ -32,6 +32,8 @@ typedef struct object *object;
     F(object, PyCapsule_New, void *, const char *, void (*)(object))          \
     F(int, PyCapsule_IsValid, object, const char *)                           \
     F(void *, PyCapsule_GetPointer, object, const char *)                     \
+    F(void *, PyCapsule_GetContext, object)                                   \
+    F(int, PyCapsule_SetContext, object, void *)                              \
     F(void *, PyCapsule_GetDestructor, object)                                \
     F(object, PyCFunction_NewEx, void *, object, object)
 

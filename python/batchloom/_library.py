@@ -29,8 +29,9 @@ class Library:
         pointer, text, handle = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_uint64
         self.call = self.function("bl_call", pointer, text, text)
         self.free = self.function("bl_free", None, pointer, keep_gil=True)
-        self._release = self.function("bl_release", ctypes.c_int, handle, keep_gil=True)
+        self.release = self.function("bl_release", ctypes.c_int, handle, keep_gil=True)
         self._link()
+        self.lease = self.builtin("lease", None)
 
     def _link(self) -> None:
         """Give the library what capi/python.h lists."""
@@ -52,12 +53,6 @@ class Library:
             function.restype, function.argtypes = result, arguments
             self._functions[name] = function
         return function
-
-    # getpid is bound here because destructors run while modules are torn down.
-    def release(self, handle: int, getpid: Any = os.getpid) -> None:
-        """Give up a handle. In a forked child the runtime is dead and must not be called."""
-        if self.pid == getpid():
-            self._release(handle)
 
 
 def _numpy_api() -> object:

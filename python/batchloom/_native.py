@@ -113,15 +113,13 @@ _to_json = json.JSONEncoder(default=_plain, ensure_ascii=False, allow_nan=False)
 class Lease:
     """Something of the core's that is released with this object, and stays in this process."""
 
-    __slots__ = ("__array_interface__", "borrowed", "core", "number")
+    __slots__ = ("__array_interface__", "_owner", "core", "number")
 
     def __init__(self, number: int, borrowed: object = None) -> None:
-        self.borrowed = borrowed  # memory that the core reads until the release
+        """`borrowed` is memory that the core reads until the release."""
         self.core = library()
+        self._owner = self.core.lease(number, borrowed)
         self.number = number
-
-    def __del__(self) -> None:
-        self.core.release(self.number)
 
 
 def as_array(shared: dict[str, Any]) -> NDArray[Any]:
@@ -178,7 +176,7 @@ class Handle:
         self.recipe = recipe
         self._lease = None if number is None else Lease(number)
         self._snapshot = snapshot
-        _handles[id(self)] = self
+        _handles.add(weakref.ref(self, _handles.discard))
 
     @property
     def number(self) -> int:
@@ -221,13 +219,14 @@ class Handle:
         return Handle, (None, {"kind": snapshot["kind"], "buffers": buffers})
 
 
-_handles: weakref.WeakValueDictionary[int, Handle] = weakref.WeakValueDictionary()
+# A WeakSet would run Python code as each dies, which swallows a Ctrl-C.
+_handles: set[weakref.ref[Handle]] = set()
 _restoring: dict[int, threading.Lock] = {}
 
 
 def _prepare_for_fork() -> None:
     """The child cannot ask this runtime for anything, so take its snapshots now."""
-    for reference in _handles.valuerefs():
+    for reference in list(_handles):
         handle = reference()
         if handle and handle._lease_in(current()):
             handle._take_snapshot()

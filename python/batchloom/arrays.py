@@ -54,6 +54,11 @@ class Arrays:
         self._arrays[name] = array
         return len(self._arrays) - 1
 
+    @property
+    def _borrowed(self) -> object:
+        """What must outlive the core's loaders."""
+        return self._arrays
+
     def _loader_arguments(self) -> dict[str, Any]:
         return {"arrays": [_describe(name, array) for name, array in self._arrays.items()]}
 

@@ -190,6 +190,7 @@ class Dataset(Shown):
         return compute_metrics(self, eval_prediction)
 
     _viewer = Viewer
+    _borrowed = None
 
     def _loader_arguments(self) -> dict[str, Any]:
         return {"data": self._handle}

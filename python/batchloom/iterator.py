@@ -33,7 +33,7 @@ class Cursor:
     ) -> None:
         core_loader, self._viewer = loader._open(tensors)
         started = call("loader.start", loader=core_loader, position=at, share=share, skip=skip)
-        self.lease = Lease(started["handle"], loader.data)
+        self.lease = Lease(started["handle"], loader.data._borrowed)
         self._warns = bool(loader._order["shuffle"])
         self.start: Position = started["position"]
         self.end: int = started["end"]

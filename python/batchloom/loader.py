@@ -210,7 +210,7 @@ class Loader:
         if os.getpid() not in self._opened:
             data = self.data._loader_arguments()
             opened = call("loader.new", **data, shape=self._shape, order=self._order)
-            self._opened[os.getpid()] = Lease(opened["handle"], self.data), opened["keys"]
+            self._opened[os.getpid()] = Lease(opened["handle"], self.data._borrowed), opened["keys"]
         core_loader, keys = self._opened[os.getpid()]
         return core_loader, self.data._viewer(core_loader.core, keys, tensors)
 
