@@ -161,7 +161,7 @@ def test_a_file_that_is_used_whole(repeating, tmp_path, attempt, name):
     else:
         with open(path, "wb") as file:
             file.truncate(1 << 36)
-    assert refusal(attempt, path).startswith(f"DataError {path}: the file holds over 512 M")
+    assert refusal(attempt, path).startswith(f"DataError {path}: the file holds over 512 MiB")
 
 
 def test_too_many_terms(write):

@@ -42,7 +42,7 @@ func Read(path string) (string, error) {
 	where := fault.Position{Path: path}
 	switch _, system := errors.AsType[*fs.PathError](err); {
 	case errors.Is(err, errTooLarge):
-		return "", where.Errorf("the file holds over %d MB, the limit for its kind; check that it is the right one", maxSize>>20)
+		return "", where.Errorf("the file holds over %d MiB, the limit for its kind; check that it is the right one", maxSize>>20)
 	case err != nil && !system:
 		return "", where.Errorf("the compressed file is damaged (%v); get an intact copy", err)
 	}
