@@ -268,14 +268,6 @@ func (c *Corpus) LocateWord(word int) fault.Position {
 	return c.table.locate(word)
 }
 
-// LocateValue returns where a column's value for word or example i is.
-func (c *Corpus) LocateValue(column *Column, i int) fault.Position {
-	if column.PerWord {
-		return c.LocateWord(i)
-	}
-	return c.Locate(i)
-}
-
 // Notes lists what was skipped, and the sentences whose heads form a cycle.
 func (c *Corpus) Notes(ctx context.Context) ([]fault.Note, error) {
 	cycles, err := c.cycles(ctx)

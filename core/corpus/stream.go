@@ -25,8 +25,7 @@ type Stream struct {
 	options Options // with the field to tokenize settled
 	format  Format
 	fields  []string // those of the first block
-	first   int
-	host    string // where it was opened; another machine's copies of the files have other times
+	host    string   // where it was opened; another machine's copies of the files have other times
 }
 
 // A streamFile is a file, or a range of its examples.
@@ -99,10 +98,6 @@ func (s *Stream) WordField() string { return s.options.Words }
 
 // TextFields names the field of raw text, or two for pairs. It is empty for words.
 func (s *Stream) TextFields() []string { return s.options.Text }
-
-// FirstExample returns how many examples come before a shard in the stream that it was
-// cut from. It is -1 if finding out would have meant parsing or decompressing them.
-func (s *Stream) FirstExample() int { return s.first }
 
 // Blocks yields the whole stream, a few megabytes at a time.
 func (s *Stream) Blocks(ctx context.Context) iter.Seq2[*Corpus, error] {

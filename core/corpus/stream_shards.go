@@ -14,10 +14,10 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 	if bytes < 1 {
 		return nil, fault.Argumentf("a shard must have at least one byte")
 	}
-	room, first := int64(0), s.first
+	var room int64
 	add := func(f streamFile, size int64) {
 		if room <= 0 {
-			shards, room = append(shards, &Stream{options: s.options, format: s.format, fields: s.fields, first: first, host: s.host}), bytes
+			shards, room = append(shards, &Stream{options: s.options, format: s.format, fields: s.fields, host: s.host}), bytes
 		}
 		shard := shards[len(shards)-1]
 		if n := len(shard.files); n > 0 && f.start > 0 && shard.files[n-1].end == f.start {
@@ -36,24 +36,18 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 		}
 		if !r.source.plain {
 			add(f, f.size)
-			first = -1
 			r.endFile()
 			continue
 		}
 		f.start, f.linesBefore = r.at.Byte, r.at.Line
-		piece, examples, err := r.next(ctx, math.MaxInt, int(min(cmp.Or(max(room, 0), bytes), 4<<20)))
+		piece, _, err := r.next(ctx, math.MaxInt, int(min(cmp.Or(max(room, 0), bytes), 4<<20)))
 		if err != nil {
 			return nil, err
 		}
 		if piece.continues && r.source != nil {
 			f.end = r.at.Byte
 		}
-		if add(f, int64(len(piece.data))); first >= 0 {
-			first += examples
-		}
-		if s.options.SkipMalformed {
-			first = -1
-		}
+		add(f, int64(len(piece.data)))
 	}
 	return shards, nil
 }

@@ -97,9 +97,6 @@ func TestStreamsGiveWhatReadingGives(t *testing.T) {
 			}
 			var got []string
 			for _, shard := range shards {
-				if first := shard.FirstExample(); first >= 0 && first != len(got) {
-					t.Errorf("a shard starts at example %d, not %d", len(got), first)
-				}
 				examples, _ := streamed(t, shard, Offset{}, 77)
 				got = append(got, examples...)
 			}
