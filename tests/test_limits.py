@@ -218,4 +218,6 @@ def test_what_does_not_fit_is_an_error_and_not_a_crash(repeating, tmp_path):
     assert refusal(READ, tmp_path / "sparse.conllu").startswith("MemoryError")
     lines = repeating("x.txt.zst", b"", b"a b c " * 100 + b"\n")
     assert refusal(READ, lines).startswith("MemoryError")
+    (tmp_path / "x.jsonl").write_text('{"tokens": [' + "1," * 30 * MiB + "1]}")
+    assert refusal(READ, tmp_path / "x.jsonl").startswith("MemoryError")
     assert refusal("bl.Loader(dataset, 16, pad_to=2**24).peek()").startswith("MemoryError")

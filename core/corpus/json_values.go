@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/work"
 )
 
@@ -182,6 +183,11 @@ func (d *jsonDecoder) addList(list []byte) (count int) {
 	if kind(list) != '[' {
 		d.refuse(list, "a list, as in other examples")
 		return 0
+	}
+	if len(list) > partSize {
+		most := 1 + bytes.Count(list, []byte{','})
+		mem.Expect(2 * 24 * most) // a slice for each item, here and where the pieces are joined
+		d.items = slices.Grow(d.items, most)
 	}
 	for _, value := range elements(list) {
 		if value[0] == '{' { // Prodigy's tokens
