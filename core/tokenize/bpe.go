@@ -5,12 +5,16 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/batchloom/batchloom/core/internal/merges"
 	"github.com/batchloom/batchloom/core/internal/trie"
 )
 
+// MaxMerges is the most merges that a BPE model can have.
+const MaxMerges = merges.Unranked - 1
+
 // bpe is Hugging Face's byte-pair encoding.
 type bpe struct {
-	merges *mergeTable
+	merges *merges.Table
 	// Some merge gives a control id, so literal text needs the merger that can leave it out.
 	makesControls bool
 	prefix        []byte // of the pieces that continue a word
@@ -31,7 +35,7 @@ func (m *bpe) encode(e *encoder, word []byte) {
 			return
 		}
 	}
-	short, quick := &e.shortMerger, !m.makesControls || !e.options.Literal
+	short, quick := &e.word, !m.makesControls || !e.options.Literal
 	if m.byteIDs != nil && quick && m.mergeWindows(e, word) {
 		return
 	}
@@ -43,17 +47,17 @@ func (m *bpe) encode(e *encoder, word []byte) {
 	} else {
 		m.addCharacters(e, word)
 	}
-	if symbols := e.merger.symbols; quick && len(symbols) <= shortWord {
+	if symbols := e.merger.symbols; quick && len(symbols) <= merges.MaxWord {
 		for i, s := range symbols {
-			short.ids[i+1] = s.id
+			short.IDs[i+1] = s.id
 		}
-		short.merge(m.merges, len(symbols))
-		for i := 1; i <= len(symbols); i = int(short.next[i]) {
-			e.emit(short.ids[i], int(symbols[i-1].start), int(symbols[short.next[i]-2].end))
+		short.Merge(m.merges, len(symbols))
+		for i := 1; i <= len(symbols); i = int(short.Next[i]) {
+			e.emit(short.IDs[i], int(symbols[i-1].start), int(symbols[short.Next[i]-2].end))
 		}
 		return
 	}
-	e.merger.merge(e, m.merges, word)
+	e.merger.merge(e, m, word)
 	for _, s := range e.merger.symbols {
 		e.emit(s.id, int(s.start), int(s.end))
 	}
@@ -67,28 +71,28 @@ func (m *bpe) encode(e *encoder, word []byte) {
 // result is false, and nothing is emitted, if that makes the window too long.
 func (m *bpe) mergeWindows(e *encoder, word []byte) bool {
 	const advance = 48
-	short, first := &e.shortMerger, len(e.ids)
+	short, first := &e.word, len(e.ids)
 	e.places = e.places[:0] // where the pieces begin
 	for start, end := 0, min(len(word), advance); ; {
 		window := word[start:end]
-		if len(window) > shortWord || end%(advance<<10) == 0 && e.cancelled() {
+		if len(window) > merges.MaxWord || end%(advance<<10) == 0 && e.cancelled() {
 			e.truncate(first)
 			return e.err != nil
 		}
 		for i, b := range window {
-			short.ids[uint8(i+1)] = m.byteIDs[b]
+			short.IDs[uint8(i+1)] = m.byteIDs[b]
 		}
-		short.merge(m.merges, len(window))
+		short.Merge(m.merges, len(window))
 		if last := len(e.places) - 1; last >= 0 {
-			same := short.ids[1] == e.ids[first+last]
+			same := short.IDs[1] == e.ids[first+last]
 			e.truncate(first + last)
 			if e.places = e.places[:last]; !same && last > 0 {
 				start = int(e.places[last-1])
 				continue
 			}
 		}
-		for i := 1; i <= len(window); i = int(short.next[i]) {
-			e.emit(short.ids[i], start+i-1, start+int(short.next[i])-1)
+		for i := 1; i <= len(window); i = int(short.Next[i]) {
+			e.emit(short.IDs[i], start+i-1, start+int(short.Next[i])-1)
 			e.places = append(e.places, int32(start+i-1))
 		}
 		if end == len(word) {
@@ -98,8 +102,16 @@ func (m *bpe) mergeWindows(e *encoder, word []byte) bool {
 	}
 }
 
+func (m *bpe) rank(e *encoder, _ []byte, left, right *symbol) (uint32, int32) {
+	rank := m.merges.Rank(left.id, right.id)
+	if rank == merges.Unranked || !e.allows(m.merges.Results[rank]) {
+		return noRank, -1
+	}
+	return rank, m.merges.Results[rank]
+}
+
 func (m *bpe) prepare(g *engine) {
-	m.makesControls = slices.ContainsFunc(m.merges.results, func(id int32) bool { return g.vocabulary.control[id] })
+	m.makesControls = slices.ContainsFunc(m.merges.Results, func(id int32) bool { return g.vocabulary.control[id] })
 }
 
 func (m *bpe) find(pieces trie.Trie, word []byte) int32 {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/merges"
 )
 
 // uncut returns a tokenizer that sends each whole segment through the pipeline.
@@ -127,21 +128,21 @@ func TestBinaryFormRestoresEverythingLazily(t *testing.T) {
 
 func TestMergersAgree(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	var merges []merge
+	var list []merges.Merge
 	for id := range int32(400) {
-		merges = append(merges, merge{rng.Int32N(3 + id/20), rng.Int32N(3 + id/20), 3 + rng.Int32N(1+id/10)})
+		list = append(list, merges.Merge{Left: rng.Int32N(3 + id/20), Right: rng.Int32N(3 + id/20), Result: 3 + rng.Int32N(1+id/10)})
 	}
-	table, e := newMergeTable(merges), newEngine().newEncoder()
-	for n := 1; n <= shortWord; n++ {
+	table, e := merges.NewTable(list), newEngine().newEncoder()
+	for n := 1; n <= merges.MaxWord; n++ {
 		e.merger.reset(n)
 		for i := range n {
-			e.shortMerger.ids[i+1] = rng.Int32N(3)
-			e.merger.add(e.shortMerger.ids[i+1], i, i+1)
+			e.word.IDs[i+1] = rng.Int32N(3)
+			e.merger.add(e.word.IDs[i+1], i, i+1)
 		}
-		e.merger.merge(e, table, nil)
-		e.shortMerger.merge(table, n)
+		e.merger.merge(e, &bpe{merges: table}, nil)
+		e.word.Merge(table, n)
 		for _, s := range e.merger.symbols {
-			if e.shortMerger.ids[s.start+1] != s.id || int32(e.shortMerger.next[s.start+1]) != s.end+1 {
+			if e.word.IDs[s.start+1] != s.id || int32(e.word.Next[s.start+1]) != s.end+1 {
 				t.Fatalf("the mergers differ at %+v of %d symbols", s, n)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/internal/merges"
 )
 
 // modelFile is the model in a tokenizer.json. Its two large parts are read
@@ -218,7 +219,7 @@ func (g *engine) readBPE(f *modelFile) error {
 	if g.model = m; f.ByteFallback {
 		m.bytePieces = findBytes(pieces.Find, bytePiece)
 	}
-	var merges []merge
+	var list []merges.Merge
 	r := newValueReader(f.Merges, "list of merges")
 	var buffer []byte
 	for r.expect('['); r.more(); {
@@ -236,20 +237,20 @@ func (g *engine) readBPE(f *modelFile) error {
 			left, right, _ = bytes.Cut(buffer, []byte{' '})
 		}
 		node := pieces.Walk(pieces.Root(), left)
-		next := merge{node.Value(), pieces.Find(right), pieces.Walk(node, right[min(len(right), len(m.prefix)):]).Value()}
+		next := merges.Merge{Left: node.Value(), Right: pieces.Find(right), Result: pieces.Walk(node, right[min(len(right), len(m.prefix)):]).Value()}
 		switch {
 		case r.err != nil:
-		case min(next.left, next.right, next.result) < 0:
+		case min(next.Left, next.Right, next.Result) < 0:
 			return damagedf("the merge of %s and %s needs a piece that the vocabulary lacks; download or save the file again", fault.Quote(left), fault.Quote(right))
-		case len(merges) == MaxMerges:
+		case len(list) == MaxMerges:
 			return damagedf("there are more than %d merges; use a smaller model", MaxMerges)
 		}
-		merges = append(merges, next)
+		list = append(list, next)
 	}
 	if r.err != nil {
 		return r.err
 	}
-	m.merges = newMergeTable(merges)
+	m.merges = merges.NewTable(list)
 	return nil
 }
 

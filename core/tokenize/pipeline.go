@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/batchloom/batchloom/core/internal/lattice"
+	"github.com/batchloom/batchloom/core/internal/merges"
 	"github.com/batchloom/batchloom/core/internal/ucd"
 	"github.com/batchloom/batchloom/core/internal/wordcache"
 )
@@ -86,16 +87,16 @@ type encoder struct {
 	open     bool // the text after it could change its ids
 	volatile bool // the text before it could
 
-	source      text
-	rewritten   [2]text
-	levels      []level
-	places      []int32
-	matches     []span
-	plain       [8 + longestPlainWord]byte
-	solver      *lattice.Solver
-	path        []lattice.Step
-	shortMerger shortMerger
-	merger      merger
+	source    text
+	rewritten [2]text
+	levels    []level
+	places    []int32
+	matches   []span
+	plain     [8 + longestPlainWord]byte
+	solver    *lattice.Solver
+	path      []lattice.Step
+	word      merges.Word
+	merger    merger
 
 	jobs     []job
 	segments []segment

@@ -3,16 +3,15 @@ package tokenize
 import (
 	"slices"
 
+	"github.com/batchloom/batchloom/core/internal/merges"
 	"github.com/batchloom/batchloom/core/internal/trie"
 )
 
 const (
 	// MaxPieces is the largest number of pieces in a vocabulary.
-	MaxPieces = 1<<idBits - 1
+	MaxPieces = merges.NoID
 	// MaxPieceSize is the most bytes in a piece or added token. It bounds the work per byte of text.
 	MaxPieceSize = 1 << 12
-
-	idBits = 22
 )
 
 // A vocabulary maps pieces to ids and back.
