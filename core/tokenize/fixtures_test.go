@@ -67,6 +67,7 @@ func fixtures() map[string]string {
 	}
 	return map[string]string{
 		"WordPiece":             wordPieceJSON,
+		"Cased WordPiece":       strings.Replace(wordPieceJSON, `"lowercase": true`, `"lowercase": false`, 1),
 		"Unigram":               unigramJSON,
 		"Unigram, cut in words": strings.NewReplacer(`"Replace"`, `"Nmt"`, `, "normalized": true`, "").Replace(unigramJSON),
 		"GPT-2":                 bpeJSON(`{"type": "ByteLevel"}`),

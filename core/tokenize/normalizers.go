@@ -8,21 +8,6 @@ import (
 	"github.com/batchloom/batchloom/core/normalize"
 )
 
-// skip returns the place of the first character of b from i on that has one of the flags.
-func (g *engine) skip(b []byte, i int, flags ucd.Properties) int {
-	for i < len(b) {
-		p, size := g.unicode[b[i]], 1
-		if b[i] >= utf8.RuneSelf {
-			p, size = g.unicode.First(b[i:])
-		}
-		if p.Is(flags) {
-			break
-		}
-		i += size
-	}
-	return i
-}
-
 // byCharacter rewrites the characters that have one of its flags: it drops
 // those that are Dropped, Nonspacing or Combining, turns a Space into U+0020,
 // sets an Ideograph between spaces, and lowers the case of the rest.
@@ -30,7 +15,7 @@ type byCharacter ucd.Properties
 
 func (n byCharacter) normalize(e *encoder, t *text) *text {
 	flags, out, done := ucd.Properties(n), t, 0
-	for i := e.skip(t.bytes, 0, flags); i < len(t.bytes); i = e.skip(t.bytes, i, flags) {
+	for i := e.unicode.Skip(t.bytes, 0, flags); i < len(t.bytes); i = e.unicode.Skip(t.bytes, i, flags) {
 		if t.bytes[i] == ' ' {
 			i++
 			continue

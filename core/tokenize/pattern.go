@@ -30,7 +30,7 @@ type flagged ucd.Properties
 
 func (p flagged) find(e *encoder, b []byte, matches []span) []span {
 	for i := 0; ; {
-		start := e.skip(b, i, ucd.Properties(p))
+		start := e.unicode.Skip(b, i, ucd.Properties(p))
 		if start == len(b) {
 			return matches
 		}

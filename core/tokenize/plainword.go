@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"unicode/utf8"
+
+	"github.com/batchloom/batchloom/core/internal/ucd"
 )
 
 // A shortcut takes plain words straight to the model. Most new chunks are ASCII
@@ -17,6 +20,8 @@ type shortcut struct {
 	becomes [256]byte // or 0 for a byte that is not plain
 	// What comes before the word, by context and by whether a space came before it in the chunk.
 	prefixes [contexts][2]prefix
+	// If this is not zero, the other characters are plain too unless they have one of these flags.
+	disturbed ucd.Properties
 }
 
 type prefix struct {
@@ -33,7 +38,7 @@ const (
 	contexts
 )
 
-const longestPlainWord = 56
+const longestPlainWord = 504
 
 // spy is a model that notes its words.
 type spy struct{ words [][]byte }
@@ -55,7 +60,7 @@ func (g *engine) learnShortcut(entangled *[256]bool) *shortcut {
 		}
 		return watcher.words[0]
 	}
-	s := new(shortcut)
+	s := &shortcut{disturbed: g.disturbed()}
 	const sample = "qzx"
 	for where := range contexts {
 		for spaces, chunk := range []string{sample, " " + sample} {
@@ -84,6 +89,27 @@ func (g *engine) learnShortcut(entangled *[256]bool) *shortcut {
 	return s
 }
 
+// disturbed returns the flags of the characters that some stage changes or splits at,
+// or 0 if flags cannot tell. They can for cased BERT.
+func (g *engine) disturbed() ucd.Properties {
+	flags := ucd.Space
+	for _, stage := range g.normalizers {
+		n, ok := stage.(byCharacter)
+		if !ok {
+			return 0
+		}
+		flags |= ucd.Properties(n)
+	}
+	for _, stage := range g.splitters {
+		s, ok := stage.(spaceSplitter)
+		if !ok {
+			return 0
+		}
+		flags |= ucd.Properties(s)
+	}
+	return flags
+}
+
 // runPlain does what [encoder.run] does, if the chunk is a plain word and only ids are wanted.
 func (e *encoder) runPlain(chunk []byte, where int) bool {
 	s := e.cuts.shortcut
@@ -99,13 +125,19 @@ func (e *encoder) runPlain(chunk []byte, where int) bool {
 		return false
 	}
 	*(*[8]byte)(e.plain[:]) = p.bytes
-	rest := e.plain[p.size:][:len(chunk)]
+	word := e.plain[:int(p.size)+len(chunk)]
+	rest := word[p.size:]
 	for i, b := range chunk {
-		if rest[i] = s.becomes[b]; rest[i] == 0 {
+		if rest[i] = s.becomes[b]; rest[i] != 0 {
+			continue
+		}
+		if b < utf8.RuneSelf || s.disturbed == 0 || e.unicode.Skip(chunk, i, s.disturbed) < len(chunk) {
 			return false
 		}
+		copy(rest[i:], chunk[i:])
+		break
 	}
 	e.open, e.volatile, e.atStart, e.inWord = false, false, false, false
-	e.model.encode(e, e.plain[:int(p.size)+len(chunk)])
+	e.model.encode(e, word)
 	return true
 }

@@ -13,7 +13,7 @@ type spaceSplitter ucd.Properties
 func (s spaceSplitter) split(e *encoder, next int, t *text, i, j int) {
 	b := t.bytes[:j]
 	for step := 0; i < j && !e.stopped(step); step++ {
-		end := e.skip(b, i, ucd.Space|ucd.Properties(s))
+		end := e.unicode.Skip(b, i, ucd.Space|ucd.Properties(s))
 		if end == i {
 			p, size := e.unicode.First(b[i:])
 			if end += size; p.Is(ucd.Space) {

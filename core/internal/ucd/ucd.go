@@ -137,6 +137,33 @@ func (t *Table) firstWide(text []byte) (Properties, int) {
 	return t.Of(r), size
 }
 
+// Skip returns the place of the first character of text from i on that has one
+// of the flags or is not valid UTF-8, or else the size of text.
+func (t *Table) Skip(text []byte, i int, flags Properties) int {
+	for i < len(text) {
+		p, size := Properties(0), 1
+		switch b := uint16(text[i]); {
+		case b < utf8.RuneSelf:
+			p = t[b]
+		case b-0xC2 < 0xE0-0xC2 && i+1 < len(text) && !utf8.RuneStart(text[i+1]):
+			p, size = t[b&0x1F<<6|uint16(text[i+1]&0x3F)], 2
+		case b>>4 == 0xE && b != 0xED && i+2 < len(text) && !utf8.RuneStart(text[i+1]) && !utf8.RuneStart(text[i+2]) && b<<8|uint16(text[i+1]) >= 0xE0A0:
+			p, size = t[b<<12|uint16(text[i+1]&0x3F)<<6|uint16(text[i+2]&0x3F)], 3
+		default:
+			var r rune
+			if r, size = utf8.DecodeRune(text[i:]); size == 1 {
+				return i
+			}
+			p = t.Of(r)
+		}
+		if p.Is(flags) {
+			break
+		}
+		i += size
+	}
+	return i
+}
+
 // Of returns the properties of r.
 func (t *Table) Of(r rune) Properties {
 	if int(r) < len(t) {

@@ -58,3 +58,26 @@ func TestGraphemesAgreeWithALibrary(t *testing.T) {
 		t.Error("a conjunct is not one cluster")
 	}
 }
+
+func TestSkipAgreesWithTheStandardDecoder(t *testing.T) {
+	table := Load()
+	edges := []byte{' ', 'a', 0x80, 0x85, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xDF, 0xE0, 0xE3, 0xED, 0xEF, 0xF0, 0xF4, 0xFF}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200_000 {
+		text := make([]byte, random.IntN(6))
+		for i := range text {
+			text[i] = edges[random.IntN(len(edges))]
+		}
+		want := 0
+		for want < len(text) {
+			r, size := utf8.DecodeRune(text[want:])
+			if r == utf8.RuneError && size == 1 || table.Of(r).Is(Space) {
+				break
+			}
+			want += size
+		}
+		if got := table.Skip(text, 0, Space); got != want {
+			t.Fatalf("in %q it stopped at %d, want %d", text, got, want)
+		}
+	}
+}
