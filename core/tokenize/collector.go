@@ -85,11 +85,16 @@ func (c *collector) append(f *finished) {
 	}
 }
 
-// extend is append, but it grows to what the texts so far predict for all of them.
+// extend is append, but it grows to what the texts so far predict for all of them, and more.
 func (c *collector) extend(values, more []int32) []int32 {
 	if need := len(values) + len(more); need > cap(values) {
 		if c.done < c.size {
-			need += int(1.25 * float64(need) / float64(c.done) * float64(c.size-c.done))
+			// A large array gets new pages, so room that stays unused costs nothing, unlike a copy.
+			predicted, margin := float64(need)/float64(c.done)*float64(c.size), 1.25
+			if predicted > 1<<22 {
+				margin = 2
+			}
+			need = int(margin * predicted)
 		}
 		values = append(mem.Raw[int32](need)[:0], values...)
 	}
