@@ -5,6 +5,8 @@ VENV := $(CACHE)/venv
 BIN := $(VENV)/bin
 LINT_VERSION := v2.12.2
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
+# The newest tokenizers cannot share an environment with the one that the tests need.
+NEWEST := $(CACHE)/bench/tokenizers-1
 
 .PHONY: demo test bench cgocheck cross packages lint lib install tools
 
@@ -20,13 +22,14 @@ test: install
 	go test -tags purego ./core/...
 	$(BIN)/pytest
 
-# Prints a row of ratios for each job and rival. ONLY picks jobs by a part of their name.
+# Prints a row of ratios for each job. ONLY picks jobs by a part of their name.
 bench: install
 	$(BIN)/pip install --quiet -r bench/requirements.txt
-	@echo "| Job | batchloom, ms | Rival | ms | Ratio | Target |"
-	@echo "|---|--:|---|--:|--:|---|"
+	test -d $(NEWEST) || $(BIN)/pip install --quiet --no-deps --target $(NEWEST) 'tokenizers>=1'
+	@echo "| Job | batchloom, ms | Rival | ms | Ratio | Target | Rounds | Other rivals |"
+	@echo "|---|--:|---|--:|--:|---|--:|---|"
 	@for script in $$(grep -l '^from harness import.*main' bench/*.py); do $(BIN)/python $$script $(ONLY) || exit; done
-	test -n "$(ONLY)" || $(BIN)/python bench/scale.py
+	test -n "$(ONLY)" || { $(BIN)/python bench/scale.py && $(BIN)/python bench/growth.py; }
 
 # Runs the tests that share memory with C against a build that checks every pointer it stores.
 cgocheck: tools

@@ -25,6 +25,7 @@ from typing import Any
 
 DATA = Path(os.environ.get("BATCHLOOM_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 SCRATCH = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "batchloom" / "bench"
+MOST_ROUNDS = 21
 
 
 @dataclass
@@ -71,32 +72,45 @@ def _child(job: Job, contender: str, mode: str) -> None:
         print(json.dumps(hashlib.sha256(repr(job.digest(contender, result)).encode()).hexdigest()))
 
 
-def _compare(job: Job, runs: int) -> None:
+def _compare(job: Job, seconds: float) -> None:
     def run(contender: str, mode: str) -> Any:
         command = [sys.executable, sys.argv[0], "--child", job.name, contender, mode]
         return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+
+    def ratio(rival: str) -> float:
+        return statistics.median(r[rival] / r[ours] for r in rounds if rival in r)
+
+    def ms(contender: str) -> str:
+        return f"{1e3 * statistics.median(r[contender] for r in rounds if contender in r):,.1f}"
 
     ours, *rivals = job.contenders
     digests = {name: run(name, "check") for name in job.contenders}
     agreeing = [name for name in rivals if digests[name] == digests[ours]]
     if not agreeing:
         sys.exit(f"{job.name}: no rival gives the same output as {ours}")
-    rounds = [{name: run(name, "time") for name in job.contenders} for _ in range(runs)]
-    ms = {name: statistics.median(r[name] for r in rounds) * 1e3 for name in job.contenders}
-    for rival in sorted(rivals, key=ms.__getitem__):
-        ratio = statistics.median(r[rival] / r[ours] for r in rounds)
-        note = "" if rival in agreeing else "its output differs"
-        if job.target and rival == min(agreeing, key=ms.__getitem__):
-            note = f"{job.target:g}×" + ("" if ratio >= job.target else ", missed")
-        cells = job.name, f"{ms[ours]:,.1f}", rival, f"{ms[rival]:,.1f}", f"{ratio:,.1f}×", note
-        print("| " + " | ".join(cells) + " |", flush=True)
+    deadline = time.monotonic() + seconds
+    rounds = [{name: run(name, "time") for name in job.contenders}]
+    close = [name for name in agreeing if ratio(name) < 2 * min(map(ratio, agreeing))]
+    while len(rounds) < MOST_ROUNDS and time.monotonic() < deadline:
+        rounds.append({name: run(name, "time") for name in [ours, *close]})
+
+    fastest, target = min(agreeing, key=ratio), ""
+    if job.target:
+        target = f"{job.target:g}×" + ("" if ratio(fastest) >= job.target else ", missed")
+    others = ", ".join(
+        f"{name} {ratio(name):,.1f}×" + ("" if name in agreeing else " (wrong output)")
+        for name in sorted(rivals, key=ratio)
+        if name != fastest
+    )
+    timings = ms(ours), fastest, ms(fastest), f"{ratio(fastest):,.1f}×"
+    print("|", " | ".join([job.name, *timings, target, str(len(rounds)), others]), "|", flush=True)
 
 
 def main(jobs: Sequence[Job]) -> None:
-    """Print a Markdown row per rival: job, our ms, rival, its ms, ratio, target."""
+    """Print a row of the table for each job."""
     parser = argparse.ArgumentParser()
     parser.add_argument("only", nargs="*", help="run the jobs whose names contain all of these")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=8, help="start rounds for this long")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     for job in jobs:
@@ -104,4 +118,4 @@ def main(jobs: Sequence[Job]) -> None:
             if job.name == options.child[0]:
                 _child(job, *options.child[1:])
         elif all(part in job.name for part in options.only):
-            _compare(job, options.runs)
+            _compare(job, options.seconds)

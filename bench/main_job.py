@@ -1,5 +1,8 @@
 """A treebank file becomes one shuffled epoch of padded batches, through each interface."""
 
+import functools
+import itertools
+
 import numpy as np
 from harness import SCRATCH, Job, main, scratch_file, treebanks
 from huggingface_hub import hf_hub_download
@@ -28,7 +31,7 @@ def digest(_contender, result):
     return sorted(rows)
 
 
-def ours(interface):
+def ours(interface, batch_size=BATCH_SIZE):
     def set_up(tokenizer_json, path):
         import batchloom as bl
 
@@ -50,9 +53,9 @@ def ours(interface):
                 labels = bl.Labels.fit(corpus, **{name: name for name in CELLS})
                 dataset = bl.Dataset(corpus, tokenizer, labels)
             if interface == "map-style DataLoader":
-                loader = DataLoader(dataset, BATCH_SIZE, shuffle=True, collate_fn=dataset.collate)
+                loader = DataLoader(dataset, batch_size, shuffle=True, collate_fn=dataset.collate)
             else:
-                loader = bl.Loader(dataset, BATCH_SIZE, shuffle=True)
+                loader = bl.Loader(dataset, batch_size, shuffle=True)
             if interface == "DataLoader":
                 loader = DataLoader(loader.as_torch(), batch_size=None)
             return drain(dataset.labels["upos"].classes, lambda: loader)
@@ -119,7 +122,7 @@ def theirs(mode):
     return set_up
 
 
-def by_hand(tokenizer_json, path):
+def by_hand(tokenizer_json, path, batch_size=BATCH_SIZE):
     """A pipeline built for speed from existing parts. Polars parses, each distinct word is
     tokenized once, and NumPy pads. It has three label sets, and validates nothing."""
     import polars as pl
@@ -143,29 +146,33 @@ def by_hand(tokenizer_json, path):
             distinct[name] = words[name].unique()
             codes[name] = words[name].cast(pl.Enum(distinct[name])).to_physical().to_numpy()
         encoded = tokenizer.encode_batch_fast(distinct["form"].to_list(), add_special_tokens=False)
-        pieces = pl.Series([e.ids or [unknown] for e in encoded]).gather(codes["form"])
+        pieces = [e.ids or [unknown] for e in encoded]
+        counts = np.array(list(map(len, pieces)))
+        lexicon = np.fromiter(itertools.chain.from_iterable(pieces), np.int64)
 
         # One long row for each key: every sentence in its frame, and then a cell of padding.
-        sizes = pieces.list.len().to_numpy().astype(np.int64)
+        sizes = counts[codes["form"]]
         sentence = (words["id"] == 1).cum_sum().to_numpy().astype(np.int64) - 1
         lengths = np.bincount(sentence, sizes).astype(np.int64) + 2
         ends = lengths.cumsum()
         ids = np.zeros(ends[-1] + 1, np.int64)
-        ids[np.arange(sizes.sum()) + (2 * sentence + 1).repeat(sizes)] = pieces.explode().to_numpy()
+        piece, word_ends = np.arange(sizes.sum()), sizes.cumsum()
+        found = piece + (counts.cumsum()[codes["form"]] - word_ends).repeat(sizes)
+        ids[piece + (2 * sentence + 1).repeat(sizes)] = lexicon[found]
         ids[ends - lengths], ids[ends - 1] = first, last
         keys = {"input_ids": ids}
         for name in CELLS:
             keys[name] = np.full(len(ids), IGNORE)
-            keys[name][sizes.cumsum() - sizes + 2 * sentence + 1] = codes[name]
+            keys[name][word_ends - sizes + 2 * sentence + 1] = codes[name]
 
         def batches():
             order = np.random.default_rng(0).permutation(len(lengths))[:, None]
-            for start in range(0, len(order), BATCH_SIZE):
-                rows = order[start : start + BATCH_SIZE]
+            for start in range(0, len(order), batch_size):
+                rows = order[start : start + batch_size]
                 places = np.arange(lengths[rows].max())
                 mask = places < lengths[rows]
                 cells = np.where(mask, ends[rows] - lengths[rows] + places, -1)
-                batch = {key: values[cells] for key, values in keys.items()}
+                batch = {key: values.take(cells) for key, values in keys.items()}
                 yield {**batch, "attention_mask": mask.astype(np.int64)}
 
         return drain(distinct["upos"].to_list(), batches)
@@ -184,6 +191,10 @@ if __name__ == "__main__":
 
     mbert = hf_hub_download("google-bert/bert-base-multilingual-cased", "tokenizer.json")
     quick = {"batchloom": ours("Loader"), "Polars by hand": by_hand}
+    single = {
+        "batchloom": ours("Loader", 1),
+        "Polars by hand": functools.partial(by_hand, batch_size=1),
+    }
 
     def job(name, interface, mode, args=ewt, target=None):
         return Job(
@@ -195,6 +206,7 @@ if __name__ == "__main__":
             Job("Main job, English", quick, digest, ewt),
             Job("Main job, 10 languages", quick, digest, (mbert, treebanks(""))),
             Job("Main job, one sentence", quick, digest, (bert, one_sentence())),
+            Job("Main job, batches of 1", single, digest, ewt),
             job("Main job, Loader", "Loader", "memory"),
             job("Main job, as_torch() in a DataLoader", "DataLoader", "memory"),
             job("Main job, map-style DataLoader", "map-style DataLoader", "memory"),

@@ -1,6 +1,6 @@
 """Real, unrepeated text for benchmarks, as lists of paragraphs.
 
-The small sets come from the corpora that the tests use. The large ones are made once from
+The small sets come from the corpora that the tests use. The others are made once from
 Debian's dictionaries and translated manuals, which `apt-get download` fetches.
 """
 
@@ -16,6 +16,9 @@ from harness import DATA, scratch_file
 
 HELP = [f"libreoffice-help-{code}" for code in ["de", "el", "hi", "ja", "ko", "ru", "zh-cn"]]
 MANUALS = [f"manpages-{code}" for code in ["de", "fr", "ja", "pl", "ru", "uk", "zh"]]
+# Nothing is tuned on these.
+OTHER_ENGLISH = ["dict-devil", "dict-foldoc", "dict-jargon"]
+OTHER_HELP = [f"libreoffice-help-{code}" for code in ["dz", "km", "tr", "vi", "zh-tw"]]
 
 
 def _from_debian(packages: list[str]) -> Iterator[str]:
@@ -50,12 +53,14 @@ def _from_data(pattern: str, separator: str) -> Iterator[str]:
 
 
 def paragraphs(name: str) -> list[str]:
-    """The set "English" or "multilingual", of 1 to 2 MB, or either with "large " in front."""
+    """The set "English" or "multilingual", of 1 to 2 MB, or its "large " or "held-out " kin."""
     sources = {
         "English": _from_data("moby-dick.txt", "\n\n"),
         "multilingual": _from_data("xquad.*.txt", "\n"),
         "large English": _from_debian(["dict-gcide", "dict-wn"]),
         "large multilingual": _from_debian(HELP + MANUALS),
+        "held-out English": _from_debian(OTHER_ENGLISH),
+        "held-out multilingual": _from_debian(OTHER_HELP),
     }
     return _paragraphs(name.replace(" ", "-").lower(), sources[name])
 

@@ -1,15 +1,16 @@
 """Tokenizing from Python, beside `tokenizers` 0.23, `sentencepiece` and the fastest rivals.
 
 Every run starts with cold caches, and the clock covers the call from a list of `str` to ids.
-`tokenizers` 1.0 cannot share an environment with 0.23. It takes part after:
-
-    pip install --no-deps --target ~/.cache/batchloom/bench/tokenizers-1 'tokenizers>=1'
+`tokenizers` 1.0 takes part once `make bench` has installed it, in a folder of its own.
 """
 
 import functools
 import hashlib
 import itertools
+import json
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from harness import SCRATCH, Job, main
@@ -41,8 +42,12 @@ def load(library, model):
     if library == "tokenizers 1.0":
         sys.path.insert(0, str(NEWEST))
     module = __import__(library.split()[0])
-    if library == "batchloom":
+    if library == "batchloom on one core":
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    if library in ("batchloom", "batchloom on one core"):
         return bl.Tokenizer.load(path_of(model))
+    if library == "tiktoken":
+        return load_tiktoken(module, model)
     if library == "batchloom .model":
         return bl.Tokenizer.load(path_of(model, SENTENCEPIECE[model]))
     if library == "sentencepiece":
@@ -53,6 +58,27 @@ def load(library, model):
         return module.Tokenizer.from_json(path_of(model))
     tokenizer = module.Tokenizer.from_file(path_of(model))
     return tokenizer.compile() if library == "tokenizers 1.0" else tokenizer
+
+
+def load_tiktoken(module, model):
+    """GPT-2's vocabulary as bytes. It spells those that do not print with letters from U+0100."""
+    from tiktoken_ext.openai_public import r50k_pat_str
+
+    printable = [b for b in range(256) if chr(b).isprintable() and b != ord(" ")]
+    hidden = [b for b in range(256) if b not in printable]
+    byte = {chr(b): b for b in printable} | {chr(256 + i): b for i, b in enumerate(hidden)}
+    with open(path_of(model), encoding="utf-8") as file:
+        vocab = json.load(file)["model"]["vocab"]
+    ranks = {bytes(map(byte.get, piece)): rank for piece, rank in vocab.items()}
+    return module.Encoding(model, pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
+
+
+def by_tiktoken(encoding, texts):
+    """One call for each core: its own batch call starts a task for each text, and is slower."""
+    cores = os.cpu_count()
+    shares = [texts[len(texts) * i // cores : len(texts) * (i + 1) // cores] for i in range(cores)]
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(lambda share: list(map(encoding.encode_ordinary, share)), shares))
 
 
 def flatten(rows):
@@ -70,8 +96,9 @@ BATCH = {
     "gigatoken": (lambda t, x: t.encode_batch(x), lambda r: r.layout.content.data),
     "tokie": (lambda t, x: t.encode_batch_flat(x, **BARE), lambda r: r[0]),
     "fastokens": (lambda t, x: t.encode_batch_flat(x), lambda r: np.frombuffer(r[0], np.uint32)),
+    "tiktoken": (by_tiktoken, lambda r: flatten(itertools.chain(*r))),
 }
-BATCH["batchloom .model"] = BATCH["batchloom"]
+BATCH["batchloom .model"] = BATCH["batchloom on one core"] = BATCH["batchloom"]
 
 
 def digest(*arrays):
@@ -91,14 +118,19 @@ def batch_digest(library, result):
 
 def with_offsets(library, model, text):
     tokenizer, texts = load(library, model), paragraphs(text)
-    if library == "batchloom":
+    if library.startswith("batchloom"):
         return lambda: tokenizer.encode_batch(texts, offsets=True)
+    if library == "sentencepiece":
+        return lambda: tokenizer.encode(texts, return_type="offset_mapping")
     return lambda: tokenizer.encode_batch(texts)
 
 
 def offsets_digest(library, result):
-    if library == "batchloom":
+    if library.startswith("batchloom"):
         return digest(result.ids, result.offsets)
+    if library == "sentencepiece":
+        offsets = flatten(span for row in result for span in row["offsets"])
+        return digest(flatten(row["ids"] for row in result), offsets)
     offsets = flatten(span for row in result for span in row.offsets)
     return digest(flatten(row.ids for row in result), offsets)
 
@@ -164,6 +196,8 @@ def jobs():
             if model in SENTENCEPIECE:
                 name, both = f"Ids, {model} .model, {text}", ["batchloom .model", "sentencepiece"]
                 yield job(name, batch, both, batch_digest, (model, text), 5)
+    both, args = ["batchloom .model", "sentencepiece"], ("XLM-R", "English")
+    yield job("Offsets, XLM-R .model, English", with_offsets, both, offsets_digest, args, 5)
     for model in ["BERT", "RoBERTa", "XLM-R"]:
         name, args = f"Offsets, {model}, English", (model, "English")
         yield job(name, with_offsets, usual, offsets_digest, args, 5)
@@ -171,22 +205,21 @@ def jobs():
         yield job(f"One sentence a call, {model}", one_by_one, usual, lambda _, r: r, (model,), 5)
         yield job(f"Loading, {model}", loading, usual, loaded_digest, (model,), 1)
 
-    for model, texts, rivals, target in [
-        ("BERT", ["English", "large English"], ["nanotoken"], 2),
-        ("mBERT", ["multilingual", "large multilingual"], ["nanotoken"], 2),
-        ("T5", ["English", "large English"], [], 2),
-        ("XLM-R", ["multilingual", "large multilingual"], [], 2),
-        (
-            "GPT-2",
-            ["English", "large English", "large multilingual"],
-            ["gigatoken", "fastokens"],
-            1,
-        ),
+    sizes = ["", "held-out ", "large "]
+    for model, language, rivals, target in [
+        ("BERT", "English", ["nanotoken"], 2),
+        ("mBERT", "multilingual", ["nanotoken"], 2),
+        ("T5", "English", [], 2),
+        ("XLM-R", "multilingual", [], 2),
+        ("GPT-2", "English", ["gigatoken", "fastokens", "tiktoken"], 1),
+        ("GPT-2", "multilingual", ["gigatoken", "fastokens", "tiktoken"], 1),
     ]:
         libraries = ["batchloom", *rivals, "tokie", "tokenizers 1.0"]
-        for text in texts:
+        for text in (size + language for size in sizes):
             name = f"Fastest rivals, {model}, {text}"
             yield job(name, batch, libraries, batch_digest, (model, text), target)
+        text, both = "large " + language, ["batchloom", "batchloom on one core"]
+        yield job(f"Two cores, {model}, {text}", batch, both, batch_digest, (model, text), 1.7)
     for model, rival in [("BERT", "nanotoken"), ("GPT-2", "gigatoken")]:
         name, both = f"Padded batches of 32 sentences, {model}", ["batchloom", rival]
         yield job(name, padded, both, lambda _, r: digest(*r), (model,), 2)
