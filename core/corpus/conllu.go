@@ -66,7 +66,8 @@ type tableParser struct {
 	line     uint32 // the current one, counted from the start of the part
 	pending
 	lines [256]scan.Line
-	room  []row
+	room  []row // for the current part
+	spare []row // for keeping the rows of parts
 }
 
 // pending is what the parser knows of the sentence that it is in.
@@ -81,7 +82,7 @@ type pending struct {
 }
 
 // parse fills p, and counts its lines from 0. With skipMalformed it returns
-// notes on bad sentences instead of an error. p's rows last until the next call.
+// notes on bad sentences instead of an error. The next call reuses p's rows unless they are kept.
 func (c *tableParser) parse(t *table, p *part, skipMalformed bool) (notes []fault.Note, err error) {
 	f := &t.files[p.file]
 	p.rows = c.room[:0]

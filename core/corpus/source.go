@@ -66,10 +66,10 @@ func (s Source) load(ctx context.Context, o *Options, progress *work.Progress) (
 }
 
 func (s Source) readFile(ctx context.Context, file *os.File, size int, progress *work.Progress) ([]byte, error) {
-	const step = 2 << 20 // a huge page, so that no two threads wait for the same one
 	data := mem.Raw[byte](size)
-	err := work.Each(ctx, (len(data)+step-1)/step, func(_, i int) error {
-		n, err := file.ReadAt(data[i*step:min(len(data), (i+1)*step)], int64(i*step))
+	pages := mem.Pages(data)
+	err := work.Each(ctx, len(pages), func(_, i int) error {
+		n, err := file.ReadAt(pages[i], int64(cap(data)-cap(pages[i])))
 		progress.Advance(n)
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sort"
-	"sync"
 
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
@@ -103,20 +102,20 @@ func (t *table) parse(ctx context.Context, skipMalformed bool) (bounds []int, no
 }
 
 func (t *table) parseParts(ctx context.Context, skipMalformed bool) (notes []fault.Note, err error) {
-	size := textSize(t.files)
-	progress := work.Begin(ctx, size)
+	progress := work.Begin(ctx, textSize(t.files))
 	defer progress.End()
 	results := make([]struct {
 		lines int
 		notes []fault.Note
 		err   error
 	}, len(t.parts))
-	parsers, store := make([]tableParser, work.Workers(len(t.parts))), rowKeeper{unread: int(size)}
+	parsers := make([]tableParser, work.Workers(len(t.parts)))
 	err = work.Each(ctx, len(t.parts), func(worker, i int) error {
 		p, r := &t.parts[i], &results[i]
 		defer progress.Advance(p.end - p.start)
 		if r.notes, r.err = parsers[worker].parse(t, p, skipMalformed); r.err == nil {
-			r.lines, p.rows = int(parsers[worker].line), store.keep(p.rows, p.end-p.start)
+			r.lines = int(parsers[worker].line)
+			parsers[worker].keepRows((len(t.parts) - i + len(parsers) - 1) / len(parsers))
 		}
 		return r.err
 	})
@@ -137,26 +136,14 @@ func (t *table) parseParts(ctx context.Context, skipMalformed bool) (notes []fau
 	return notes, err
 }
 
-// A rowKeeper copies the rows of parts into a few large arrays.
-type rowKeeper struct {
-	mu     sync.Mutex
-	free   []row
-	unread int // bytes whose rows are still to come
-}
-
-// keep takes the rows that were found in size bytes.
-func (k *rowKeeper) keep(rows []row, size int) []row {
+// keepRows moves the part's rows to a large array, with room for about so many parts like it.
+func (c *tableParser) keepRows(parts int) {
 	const most = 1 << 21
-	k.mu.Lock()
-	if len(k.free) < len(rows) {
-		expected := float64(len(rows)) / float64(size) * float64(k.unread)
-		k.free = mem.Raw[row](max(len(rows), min(int(1.1*expected), most)))
+	n := len(c.rows)
+	if len(c.spare) < n {
+		c.spare = mem.Raw[row](max(n, min(n*parts, most)))
 	}
-	kept := k.free[:len(rows):len(rows)]
-	k.free, k.unread = k.free[len(rows):], k.unread-size
-	k.mu.Unlock()
-	copy(kept, rows)
-	return kept
+	c.rows, c.spare = append(c.spare[:0:n], c.rows...), c.spare[n:]
 }
 
 func (p *part) rowsOf(sentence int) []row {

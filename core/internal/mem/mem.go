@@ -48,6 +48,16 @@ func Aligned(size, align int) []byte {
 	return block[skip : skip+size : skip+size]
 }
 
+// Pages cuts b where huge pages end. Two threads that first touch the same one both pay for it.
+func Pages(b []byte) (pages [][]byte) {
+	const hugePage = 2 << 20
+	for len(b) > 0 {
+		size := min(len(b), hugePage-int(uintptr(unsafe.Pointer(&b[0]))%hugePage))
+		pages, b = append(pages, b[:size]), b[size:]
+	}
+	return pages
+}
+
 // Expect panics with a [fault.MemoryError] if the system would refuse size more
 // bytes. work.Guard makes an error of that, while a failed allocation ends the process.
 func Expect(size int) {
