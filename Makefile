@@ -8,7 +8,7 @@ LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 # The newest tokenizers cannot share an environment with the one that the tests need.
 NEWEST := $(CACHE)/bench/tokenizers-1
 
-.PHONY: demo test bench cgocheck cross packages lint lib install tools
+.PHONY: demo test bench cgocheck cross arm64 packages lint lib install tools
 
 # Installs the package with its own dependencies only, and runs the main job on the sample.
 demo:
@@ -41,6 +41,10 @@ cgocheck: tools
 cross:
 	for target in linux/arm64 darwin/arm64 windows/amd64; do \
 		GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./core/... || exit; done
+
+# Runs the core's tests, and so the NEON kernels, under emulation. It needs qemu-user.
+arm64:
+	GOARCH=arm64 go test -exec qemu-aarch64 ./core/...
 
 packages: tools
 	.ci/packages $(BIN)

@@ -2,8 +2,6 @@
 
 package wordcache
 
-func mark(rule *Rule, text []byte, marks []uint64) { markPortable(rule, text, marks) }
-
 func list(marks []uint64, cuts []int32) int { return listPortable(marks, cuts) }
 
 func hash(text []byte, cuts []int32, buckets []uint32, shift uint) {

@@ -3,7 +3,7 @@ package wordcache
 // A Rule says where a text can be cut into chunks that are encoded one by one.
 // It sorts bytes into eight classes and looks only at the two beside a cut.
 type Rule struct {
-	// The vector kernel reads these two fields by their offsets.
+	// The vector kernels read these fields.
 	planes [3][2][16]byte // bit k of byte b's class is bit b>>4&7 of planes[k][b>>7][b&15]
 	cuts   [16]byte       // bit c of cuts[a] allows a cut between classes a and c
 	class  [256]byte
