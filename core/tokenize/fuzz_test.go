@@ -1,10 +1,14 @@
 package tokenize
 
 import (
+	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/batchloom/batchloom/core/fault"
 )
@@ -67,12 +71,22 @@ func FuzzFolder(f *testing.F) {
 	})
 }
 
+// FuzzUnmarshalBinary mends the checksum, to reach the header and the settings.
 func FuzzUnmarshalBinary(f *testing.F) {
-	stored, _ := Bytes().MarshalBinary()
-	f.Add(stored)
+	for _, tokenizer := range []*Tokenizer{Bytes(), parse(f, sentencePieceModel(unigramModel)), parse(f, wordPieceJSON)} {
+		stored, _ := tokenizer.MarshalBinary()
+		f.Add(stored)
+	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var tokenizer Tokenizer
-		use(t, &tokenizer, tokenizer.UnmarshalBinary(data), fuzzText)
+		if data = slices.Clone(data); len(data) >= checkedAt {
+			binary.LittleEndian.PutUint64(data[len(magic):], xxh3.Hash(data[checkedAt:]))
+		}
+		tokenizer := new(Tokenizer)
+		err := tokenizer.UnmarshalBinary(data)
+		if err == nil {
+			tokenizer, err = tokenizer.With(LoadOptions{})
+		}
+		use(t, tokenizer, err, fuzzText)
 	})
 }
 
