@@ -89,7 +89,11 @@ func newSharedCursor(plan func() job) *Cursor {
 		return err
 	})
 	c.help = func() (more bool) {
-		if err := work.Guard(func() (err error) { more, err = run(ctx); return err }); err != nil {
+		err := ctx.Err()
+		if err == nil {
+			err = work.Guard(func() (err error) { more, err = run(ctx); return err })
+		}
+		if err != nil {
 			c.stop(err)
 		}
 		return more
