@@ -21,7 +21,8 @@ type records struct {
 	files  []file
 	rows   []record
 	groups []group
-	keys   []string // JSON: those of every record
+	keys   []string       // JSON: those of every record
+	places map[string]int // where each field is likely to be among a group's
 }
 
 type record struct {
@@ -83,7 +84,12 @@ func (r *records) parse(ctx context.Context, skipMalformed bool) ([]flaw, error)
 			}
 		}
 	}
-	r.keys = keys.Values()
+	r.keys, r.places = keys.Values(), map[string]int{}
+	for _, names := range [][]string{r.keys, r.files[0].columns} {
+		for k, name := range names {
+			r.places[name] = k
+		}
+	}
 	return mergeFlaws(slices.Concat(flaws...), around), nil
 }
 
@@ -146,7 +152,7 @@ func (r *records) fileOf(row int) *file { return &r.files[r.groups[r.rows[row].g
 
 // finder returns a function that finds a field's cell in a row, as a range of its file's data.
 func (r *records) finder(name string) func(row int) (e extent, found bool) {
-	keys, key := make([]uint32, len(r.groups)), -1
+	keys, key := make([]uint32, len(r.groups)), r.places[name]
 	for i, g := range r.groups {
 		names, own := g.keys, name
 		if !r.isJSON() {
