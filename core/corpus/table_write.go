@@ -141,11 +141,11 @@ func (w *tableWriter) declaration() string {
 
 func (w *tableWriter) editRow(s *splicer, r *row, word int) {
 	for _, e := range w.cells {
-		start, end := w.layout.find(r, s.data, e.column)
+		start, end := w.find(r, s.data, e.column)
 		s.replace(start, end, e.Value(word))
 	}
 	if w.added != nil {
-		_, end := w.layout.find(r, s.data, len(w.layout.columns)-1)
+		_, end := w.find(r, s.data, len(w.layout.columns)-1)
 		s.cut(end, end)
 		for _, column := range w.added {
 			s.out = append(append(s.out, w.separator), column.Value(word)...)

@@ -11,6 +11,8 @@ const (
 
 // A memo has one place for each value, which the latest takes. That and the fixed
 // width let a vector kernel recall labels, long or short, without an unpredictable branch.
+//
+//nolint:unused // The kernel uses the fields.
 type memo struct {
 	values [memoSlots][memoWidth]byte // padded with 0xFF, which is not in UTF-8
 	codes  [memoSlots]uint32
