@@ -22,7 +22,7 @@ func asLabels(name string, cells *values) *values {
 		if cell := text(row); len(cell) == 0 {
 			v.flaws = append(v.flaws, flaw{row, fmt.Sprintf("the %s cell is empty; fill it in, or drop the row", fault.Quote(name))})
 		} else if !settled {
-			if settled = true; cell[0] == '[' && listAsJSON(cell)[0] == '[' {
+			if settled = true; listAsJSON(cell)[0] == '[' {
 				v.syntax, v.at = Encoded, func(row int) []byte { return listAsJSON(text(row)) }
 			}
 		}
@@ -34,6 +34,9 @@ func asLabels(name string, cells *values) *values {
 func listAsJSON(cell []byte) []byte {
 	if len(cell) == 0 || cell[0] == '[' && jsontext.Value(cell).IsValid() {
 		return cell
+	}
+	if cell[0] != '[' { // a tuple too, as in a column's first cell, or a stream's blocks would disagree
+		return appendQuoted(nil, cell)
 	}
 	var out []byte
 	for rest := mem.String(cell); rest != ""; {
@@ -62,7 +65,7 @@ func listAsJSON(cell []byte) []byte {
 		}
 		out, rest = appendQuoted(out, text), rest[min(1, len(rest)):]
 	}
-	if kind(out) != '[' || !jsontext.Value(out).IsValid() {
+	if !jsontext.Value(out).IsValid() {
 		return appendQuoted(nil, cell)
 	}
 	return out

@@ -94,7 +94,7 @@ func FuzzJSON(f *testing.F) {
 }
 
 func FuzzCSV(f *testing.F) {
-	fuzzFormat(f, "x.csv",
+	fuzzFormat(f, "x.csv", "tokens;0\n[];\n();0",
 		"Title\ntext,label\r\n\"a\"\"\n\",1,\n,\n\"b,2\n", "sep=;\ntokens; tag\n['a' \"b\"]; [(1), 2]\n", "text\tlabel\n\"a\" b\t1\n", "text,label\ra,1\r")
 }
 
