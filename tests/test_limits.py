@@ -124,7 +124,9 @@ def test_too_much_in_memory():
         bl.read({"text": ["a"], "label": [nested]})
 
 
-def test_parquet_and_arrow_files(repeating, tmp_path):
+def test_parquet_and_arrow_files(repeating, tmp_path, monkeypatch):
+    # Arrow's usual allocator reserves a GiB of addresses, which the cap would count.
+    monkeypatch.setenv("ARROW_DEFAULT_MEMORY_POOL", "system")
     path, before = tmp_path / "x.parquet", "import pyarrow.parquet, pyarrow.compute"
     pyarrow.parquet.write_table(pa.table({"text": ["a" * 65 * MiB]}), path, compression="zstd")
     assert "examples are longer than 64 MiB in 'text'" in refusal(READ, path, before=before)
