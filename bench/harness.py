@@ -110,7 +110,7 @@ def main(jobs: Sequence[Job]) -> None:
     """Print a row of the table for each job."""
     parser = argparse.ArgumentParser()
     parser.add_argument("only", nargs="*", help="run the jobs whose names contain all of these")
-    parser.add_argument("--seconds", type=float, default=8, help="start rounds for this long")
+    parser.add_argument("--seconds", type=float, default=5, help="start rounds for this long")
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     for job in jobs:
