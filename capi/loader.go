@@ -110,7 +110,7 @@ type cursor struct {
 // Release ends the pass.
 func (c cursor) Release() {
 	c.Cursor.Release()
-	collectLitter(epochLitter)
+	collectLitter()
 }
 
 func startPass(c *call, a passArgs) (any, error) {

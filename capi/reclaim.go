@@ -26,14 +26,12 @@ func reclaimSoon() {
 	}
 }
 
-// A collection takes a millisecond or two, which a task should be worth. Epochs repeat without end.
-const taskLitter, epochLitter = 1.0 / 6, 1.0 / 32
+const litterBytes = 1 << 20
 
 var collecting atomic.Bool
 
-// collectLitter lets the next step reuse what a task or an epoch left behind, if
-// the heap has grown by a megabyte and by this share.
-func collectLitter(share float64) {
+// collectLitter lets the next step reuse what a task or an epoch left behind.
+func collectLitter() {
 	if !collecting.CompareAndSwap(false, true) {
 		return
 	}
@@ -41,7 +39,7 @@ func collectLitter(share float64) {
 		defer collecting.Store(false)
 		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/live:bytes"}}
 		metrics.Read(heap)
-		if all, live := heap[0].Value.Uint64(), heap[1].Value.Uint64(); all > live+max(1<<20, uint64(share*float64(live))) {
+		if all, live := heap[0].Value.Uint64(), heap[1].Value.Uint64(); all > live+max(litterBytes, live/32) {
 			runtime.GC()
 		}
 	}()

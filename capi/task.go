@@ -40,7 +40,7 @@ func startTask(job func(*call) (any, error)) *task {
 	t.handle = newHandle(t)
 	go func() {
 		t.done <- t.run(job)
-		collectLitter(taskLitter)
+		collectLitter()
 	}()
 	return t
 }

@@ -103,7 +103,7 @@ def test_the_main_job_allocates_a_flat_small_multiple_of_the_file(data, hub, tmp
             print(peak() - bare)
     """
     early, late = map(int, run_python(code, hub("google-bert/bert-base-cased"), path).split())
-    assert late < 2.6 * path.stat().st_size
+    assert late < 2.45 * path.stat().st_size
     assert late < 1.15 * early
 
 

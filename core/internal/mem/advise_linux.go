@@ -2,12 +2,9 @@ package mem
 
 import "golang.org/x/sys/unix"
 
-// heapStep is how much the Go heap grows by at a time: two huge pages.
-const heapStep = 4 << 20
-
-// adviseHuge covers the whole steps of the heap that an array lies in. So
-// neighbours share huge pages, and no array needs to fill or be aligned to one.
+// adviseHuge covers all the huge pages that an array touches. Its neighbours
+// in the heap use the rest of those, so no array needs to be aligned to one.
 func adviseHuge(address, size uintptr) {
-	start, end := address&^(heapStep-1), (address+size+heapStep-1)&^(heapStep-1)
+	start, end := address&^(hugePage-1), (address+size+hugePage-1)&^(hugePage-1)
 	_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, start, end-start, unix.MADV_HUGEPAGE) // a refusal only costs speed
 }

@@ -10,8 +10,11 @@ import (
 	"github.com/batchloom/batchloom/core/fault"
 )
 
-// From this size on, faulting in small pages costs more than most passes over them.
-const large = 64 << 10
+const (
+	hugePage = 2 << 20
+	// From this size on, an array asks for huge pages. Smaller ones would often leave most of one unused.
+	large = hugePage * 3 / 4
+)
 
 // Make is make([]T, n) for arrays that may be large. It asks for huge pages, and
 // turns a refusal of the memory into a panic that can be recovered from; see [Expect].
@@ -24,7 +27,7 @@ func Make[T any](n int) []T {
 // Where the heap is reused, Go would clear all of it on one thread, and before it has huge pages.
 func Raw[T any](n int) []T {
 	size := n * int(unsafe.Sizeof(*new(T)))
-	if size < large {
+	if size < 64<<10 {
 		return make([]T, n)
 	}
 	Expect(size)
@@ -50,7 +53,6 @@ func Aligned(size, align int) []byte {
 
 // Pages cuts b where huge pages end. Two threads that first touch the same one both pay for it.
 func Pages(b []byte) (pages [][]byte) {
-	const hugePage = 2 << 20
 	for len(b) > 0 {
 		size := min(len(b), hugePage-int(uintptr(unsafe.Pointer(&b[0]))%hugePage))
 		pages, b = append(pages, b[:size]), b[size:]
