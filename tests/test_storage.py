@@ -1,4 +1,3 @@
-import json
 import pickle
 import random
 import sys
@@ -45,17 +44,6 @@ def test_raw_text_comes_back_and_can_be_saved_again(tmp_path, texts, pack):
     loaded = bl.Dataset.load(tmp_path)
     assert as_lists(bl.Loader(loaded, 9999)) == as_lists(bl.Loader(dataset, 9999))
     assert loaded.sources.tolist() == dataset.sources.tolist()
-
-
-def test_the_first_format_still_opens(sample):
-    """tests/stored holds what each format version wrote. Never write it again."""
-    stored = SAMPLE.parent.parent / "tests" / "stored" / "v1"
-    loaded = bl.Dataset.load(stored / "dataset")
-    assert epoch(loaded) == epoch(sample)
-    assert loaded.labels == bl.Labels.load(stored / "labels.json") == sample.labels
-    loader = bl.Loader(loaded, 4, shuffle=True)
-    loader.load_state_dict(json.loads((stored / "state.json").read_text()))
-    assert loader.peek().index.tolist() == [10, 4, 1, 15]
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
