@@ -60,10 +60,10 @@ func loadTokenizer(c *call, a struct {
 
 func parseTokenizer(c *call, a struct {
 	loadArguments
-	Data, Configuration span[byte]
+	Data, Configuration, Model span[byte]
 },
 ) (any, error) {
-	return c.keepTokenizer(tokenize.Parse(a.Data, a.Configuration, a.options()))
+	return c.keepTokenizer(tokenize.Parse(a.Data, a.Configuration, a.Model, a.options()))
 }
 
 func tokenizerFromVocab(c *call, a struct {

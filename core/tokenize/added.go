@@ -146,7 +146,7 @@ func (g *engine) addTokens(listed []addedToken, modelSize int) error {
 			places[token.Content], tokens = len(tokens), append(tokens, token)
 		}
 	}
-	g.normalizedTokens = map[int32]string{}
+	g.addedTokens, g.normalizedTokens = slices.Clone(tokens), map[int32]string{}
 	for i, token := range tokens {
 		if token.Normalized {
 			tokens[i].Content = g.normalized(token.Content)
@@ -158,7 +158,7 @@ func (g *engine) addTokens(listed []addedToken, modelSize int) error {
 	for i := range 4 {
 		normalized, literal := i/2, i%2
 		set, err := newTokenSet(tokens, func(t addedToken) bool {
-			return t.Normalized == (normalized == 1) && (literal == 0 || !v.control[t.ID])
+			return t.Normalized == (normalized == 1) && (literal == 0 && !g.config.SplitsSpecial || !v.control[t.ID])
 		})
 		if err != nil {
 			return damagedf("%v; use fewer added tokens", err)

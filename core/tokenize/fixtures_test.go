@@ -80,7 +80,7 @@ func fixtures() map[string]string {
 
 func parse(t testing.TB, data string) *Tokenizer {
 	t.Helper()
-	tokenizer, err := Parse([]byte(data), nil, LoadOptions{})
+	tokenizer, err := Parse([]byte(data), nil, nil, LoadOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

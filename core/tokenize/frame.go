@@ -62,12 +62,21 @@ func tokenID(pair []any) int32 {
 func (g *engine) frameLikeBERT(first, separator int32) {
 	before, after := []int32{first}, []int32{separator}
 	g.single = Frame{Before: before, After: after}
-	g.pair = Frame{before, after, after, [5]int32{3: 1, 4: 1}, 1}
+	g.pair = Frame{Before: before, Between: after, After: after, Types: [5]int32{3: 1, 4: 1}, LastType: 1}
 }
 
 func (g *engine) frameLikeRoBERTa(first, separator int32) {
 	g.single = Frame{Before: []int32{first}, After: []int32{separator}}
 	g.pair = Frame{Before: g.single.Before, Between: []int32{separator, separator}, After: g.single.After}
+}
+
+// frameEach puts the same ids around each text of a pair, and gives the second another type.
+func (g *engine) frameEach(before, after []int32) {
+	g.single = Frame{Before: before, After: after}
+	g.pair = Frame{Before: before, Between: slices.Concat(after, before), After: after, Types: [5]int32{2: 1, 3: 1}, Turn: len(after)}
+	if len(after) > 0 {
+		g.pair.Types[4], g.pair.LastType = 1, 1
+	}
 }
 
 // frame reads a template, in which the texts must come once each and in order.
@@ -90,6 +99,8 @@ func (f *templateFile) frame(template []templatePiece, texts ...string) (Frame, 
 			ids := f.SpecialTokens[item.ID].IDs
 			if len(*groups[group]) == 0 {
 				frame.Types[2*group] = item.Type
+			} else if group == 1 && item.Type != frame.Types[2] && frame.Turn == 0 && frame.Types[2] == frame.Types[1] {
+				frame.Turn, frame.Types[2] = len(frame.Between), item.Type
 			} else if item.Type != frame.Types[2*group] && (i < len(template)-1 || len(ids) != 1) {
 				return frame, unsupported("change of token type at", item.ID)
 			}

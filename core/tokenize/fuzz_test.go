@@ -46,7 +46,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(data, fuzzText)
 	}
 	f.Fuzz(func(t *testing.T, data, text string) {
-		tokenizer, err := Parse([]byte(data), nil, LoadOptions{})
+		tokenizer, err := Parse([]byte(data), nil, nil, LoadOptions{})
 		if use(t, tokenizer, err, text); err == nil {
 			for _, options := range []Options{{}, {Literal: true}, {Offsets: true, WordIDs: true}} {
 				sameResults(t, tokenizer, uncut(t, data), []string{text, text}, options)

@@ -21,7 +21,7 @@ const (
 )
 
 // tokenizerFile is a tokenizer.json. Its truncation is ignored, and of its
-// padding only the token counts.
+// padding only the token and the side count.
 type tokenizerFile struct {
 	AddedTokens   []addedToken   `json:"added_tokens"`
 	Normalizer    jsontext.Value `json:"normalizer"`
@@ -30,7 +30,8 @@ type tokenizerFile struct {
 	PostProcessor jsontext.Value `json:"post_processor"`
 	Decoder       jsontext.Value `json:"decoder"`
 	Padding       struct {
-		PadToken string `json:"pad_token"`
+		PadToken  string `json:"pad_token"`
+		Direction string `json:"direction"`
 	} `json:"padding"`
 }
 
@@ -147,7 +148,9 @@ func (g *engine) readHuggingFace(data []byte, s *settings) error {
 	if file.Model == nil {
 		return damagedf(`the file has no "model"; pass a tokenizer.json, or for a plain mapping use from_vocab`)
 	}
-	g.storedPad = file.Padding.PadToken
+	g.storedPad, g.storedLeft = file.Padding.PadToken, file.Padding.Direction == "Left"
+	original := file
+	g.config.amendStages(&file)
 	size, err := g.readModel(file.Model, s.ExactScores)
 	if err != nil {
 		return err
@@ -174,10 +177,28 @@ func (g *engine) readHuggingFace(data []byte, s *settings) error {
 		g.decoder = chain{joinWithSpaces}
 	}
 	g.readRawBytes()
-	if err := g.addTokens(file.AddedTokens, size); err != nil {
+	if err := g.addTokens(g.config.withTokens(file.AddedTokens, g.vocabulary), size); err != nil {
 		return err
 	}
+	g.noteAmendments(&original, &file)
 	return g.checkFrames()
+}
+
+// noteAmendments keeps the parts of a file that have changed.
+func (g *engine) noteAmendments(original, file *tokenizerFile) {
+	g.amended = keys{}
+	for name, part := range map[string][2]jsontext.Value{
+		"normalizer":     {original.Normalizer, file.Normalizer},
+		"pre_tokenizer":  {original.PreTokenizer, file.PreTokenizer},
+		"post_processor": {original.PostProcessor, file.PostProcessor},
+	} {
+		if !bytes.Equal(part[0], part[1]) {
+			g.amended[name] = part[1]
+		}
+	}
+	if !slices.Equal(original.AddedTokens, g.addedTokens) {
+		g.amended.set("added_tokens", g.addedTokens)
+	}
 }
 
 func (g *engine) addNormalizer(c *component) error {

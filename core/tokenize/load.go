@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ type LoadOptions struct {
 	// Lowercase is the casing of a vocab.txt.
 	Lowercase *bool `json:"lowercase"`
 	// Framing names the special tokens around the text, for a SentencePiece
-	// model: "albert", "xlm-roberta", "t5", "llama" or "none".
+	// model: "albert", "deberta-v2", "xlm-roberta", "t5", "llama" or "none".
 	Framing string `json:"framing"`
 	// Fairseq numbers a SentencePiece model as fairseq does: <s>, <pad>, </s> and
 	// <unk> first, each other piece one higher, and <mask> last. Unless it is set, it is
@@ -41,12 +42,11 @@ type LoadOptions struct {
 
 // definingFiles are the names that a folder is searched for, best first.
 var definingFiles = [...]string{
-	"tokenizer.json", "spiece.model", "sentencepiece.bpe.model", "tokenizer.model", "sentencepiece.model", "spm.model", "vocab.txt",
+	"tokenizer.json", "spiece.model", "sentencepiece.bpe.model", "tokenizer.model", "sentencepiece.model", "spm.model", wordListName, byteVocabularyName,
 }
 
-// Load reads a tokenizer.json, a SentencePiece .model or a vocab.txt, or a
-// folder with one. The configuration files beside it give the length limit,
-// the roles of special tokens and the casing of a vocab.txt.
+// Load reads a tokenizer.json, a SentencePiece .model, a vocab.txt or a vocab.json with its
+// merges.txt, or a folder with one. The configuration files beside it apply as they do in transformers.
 func Load(path string, options LoadOptions) (*Tokenizer, error) {
 	stat, err := os.Stat(path)
 	if err != nil {
@@ -56,21 +56,32 @@ func Load(path string, options LoadOptions) (*Tokenizer, error) {
 	if !stat.IsDir() {
 		folder, name = filepath.Split(path)
 	}
-	var c config
+	beside := configuration{Keys: keys{}}
+	var saved *settings
 	if name == "" || name == termsFormat.fileName() || slices.Contains(definingFiles[:], name) {
-		if c, err = readConfig(folder); err != nil {
+		if beside, saved, err = readConfiguration(folder); err != nil {
 			return nil, err
 		}
 	}
 	if name == "" {
-		if name, err = c.findFile(folder); err != nil {
+		if name, err = findFile(folder, saved); err != nil {
 			return nil, err
 		}
-	} else if strings.HasSuffix(name, ".model") && c.Saved == nil {
-		c = config{} // A bare model behaves as it does in SentencePiece.
+	} else if strings.HasSuffix(name, ".model") && saved == nil {
+		beside = configuration{Keys: keys{}} // A bare model behaves as it does in SentencePiece.
+	}
+	if saved != nil && saved.Format.fileName() != name {
+		saved, beside.Settled = nil, false
+	}
+	c, err := beside.parse()
+	if err == nil && saved == nil && name != huggingFaceFormat.fileName() {
+		c, err = c.withDefaults()
+	}
+	if err != nil {
+		return nil, at(filepath.Join(folder, configName), err)
 	}
 	path = filepath.Join(folder, name)
-	r, err := c.readRecipe(path, &options)
+	r, err := c.readRecipe(path, saved, &options)
 	if err != nil {
 		return nil, at(path, err)
 	}
@@ -78,17 +89,39 @@ func Load(path string, options LoadOptions) (*Tokenizer, error) {
 	return t, at(path, err)
 }
 
-// Parse builds a tokenizer from a live one of Hugging Face's: its JSON, and
-// what its tokenizer_config.json would say, which may be empty.
-func Parse(data, configuration []byte, options LoadOptions) (*Tokenizer, error) {
-	var c config
-	if len(configuration) > 0 {
-		if err := unmarshal(configuration, &c); err != nil {
+// withDefaults fills in the keys that the tokenizer's class has values for.
+func (c *config) withDefaults() (*config, error) {
+	if len(c.Keys) == 0 && c.family().framing == "albert" {
+		return c, nil // A model's config.json gives the framing, and does not say whether it is cased.
+	}
+	for name, value := range c.family().defaults {
+		if _, given := c.Keys[name]; !given {
+			c.Keys.set(name, value)
+		}
+	}
+	return c.parse()
+}
+
+// Parse builds a tokenizer from a live one of Hugging Face's: its JSON, and what its
+// tokenizer_config.json and its model's config.json would say. Those two may be empty.
+func Parse(data, tokenizerConfig, modelConfig []byte, options LoadOptions) (*Tokenizer, error) {
+	beside := configuration{Settled: true}
+	if len(tokenizerConfig) > 0 {
+		if err := unmarshal(tokenizerConfig, &beside.Keys); err != nil {
 			return nil, err
 		}
 	}
-	r := recipe{c.settings(formatOf(data)), slices.Clone(data)}
+	c, err := beside.parse()
+	if err != nil {
+		return nil, err
+	}
+	r := recipe{c.settings(formatOf(data)), slices.Clone(data), beside}
 	r.ExactScores = true // They have been through Hugging Face's parser already.
+	if len(modelConfig) > 0 {
+		if r.config.Model, err = parseModelFacts(modelConfig); err != nil {
+			return nil, err
+		}
+	}
 	return options.build(r)
 }
 
@@ -102,10 +135,10 @@ func formatOf(data []byte) format {
 	return sentencePieceFormat
 }
 
-func (c *config) findFile(folder string) (string, error) {
+func findFile(folder string, saved *settings) (string, error) {
 	names := definingFiles[:]
-	if c.Saved != nil {
-		names = []string{c.Saved.Format.fileName()}
+	if saved != nil {
+		names = []string{saved.Format.fileName()}
 	}
 	for _, name := range names {
 		if _, err := os.Stat(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) {
@@ -115,30 +148,37 @@ func (c *config) findFile(folder string) (string, error) {
 	return "", &fs.PathError{Op: "open", Path: filepath.Join(folder, names[0]), Err: syscall.ENOENT}
 }
 
-func (c *config) readRecipe(path string, options *LoadOptions) (r recipe, err error) {
+func (c *config) readRecipe(path string, saved *settings, options *LoadOptions) (r recipe, err error) {
+	r.config = c.configuration
 	if r.data, err = readFile(path); err != nil {
 		return r, err
 	}
-	isList := strings.EqualFold(filepath.Ext(path), ".txt")
-	switch {
-	case c.Saved != nil && c.Saved.Format.fileName() == filepath.Base(path):
-		if r.settings = *c.Saved; r.Format == bytesFormat {
+	if saved != nil {
+		if r.settings = *saved; r.Format == bytesFormat {
 			r.data = nil
 		}
-		// The usual fields count, should someone have edited them.
-		usual := (&config{ModelMaxLength: c.ModelMaxLength, Pad: c.Pad}).settings(r.Format)
-		if r.MaxLength = usual.MaxLength; len(usual.Pad) > 0 {
-			r.Pad = usual.Pad
-		}
+		r.MaxLength = c.limit() // the usual key counts, should someone have edited it
 		return r, r.checkVersion()
-	case isList:
-		r.settings = c.settings(huggingFaceFormat)
-		r.data, err = c.wordPieceFile(r.data, options)
-		options.Lowercase = nil
-	case strings.EqualFold(filepath.Ext(path), ".json"):
-		r.settings = c.settings(huggingFaceFormat)
+	}
+	folder, name := filepath.Split(path)
+	r.settings = c.settings(huggingFaceFormat)
+	switch {
+	case strings.EqualFold(filepath.Ext(name), ".txt"):
+		if err = c.checkKind(wordListName); err == nil {
+			r.data, err = c.wordPieceFile(r.data, options)
+		}
+		if options.Lowercase != nil {
+			r.config.Keys.set("do_lower_case", *options.Lowercase)
+			options.Lowercase = nil
+		}
+	case name == byteVocabularyName:
+		if err = c.checkKind(name); err == nil {
+			r.data, err = c.bytePairFile(r.data, folder)
+		}
+	case strings.EqualFold(filepath.Ext(name), ".json"):
+		err = c.checkKind(name)
 	default:
-		r.settings = c.settings(formatOf(r.data))
+		r.settings, err = c.settings(formatOf(r.data)), c.checkKind(name)
 	}
 	return r, err
 }
@@ -151,12 +191,16 @@ func readFile(path string) ([]byte, error) {
 
 // build applies the options to a recipe and builds it.
 func (o *LoadOptions) build(r recipe) (*Tokenizer, error) {
+	r.config.Keys = maps.Clone(r.config.Keys)
 	for _, role := range []struct {
-		token      string
+		token, key string
 		candidates *[]string
-	}{{o.PadToken, &r.Pad}, {o.UnknownToken, &r.Unknown}, {o.MaskToken, &r.Mask}, {o.EndToken, &r.End}} {
+	}{{o.PadToken, "pad_token", &r.Pad}, {o.UnknownToken, "unk_token", &r.Unknown}, {o.MaskToken, "mask_token", &r.Mask}, {o.EndToken, "eos_token", &r.End}} {
 		if role.token != "" {
 			*role.candidates, r.chosen = []string{role.token}, append(slices.Clip(r.chosen), role.token)
+			if r.config.Settled {
+				delete(r.config.Keys, role.key) // it would overrule the choice
+			}
 		}
 	}
 	if o.MaxLength != 0 {

@@ -6,7 +6,7 @@ import "github.com/batchloom/batchloom/core/fault"
 const maxPaddedCells = 1 << 30
 
 // Pad lays rows out as two matrices, one after the other: the ids, padded on the
-// right to the longest row, and the attention mask. It calls allocate for their cells.
+// model's side to the longest row, and the attention mask. It calls allocate for their cells.
 func (t *Tokenizer) Pad(encoded *Encoded, allocate func(cells int) []int64) ([]int64, error) {
 	rows, width := len(encoded.Bounds)-1, 0
 	for i := range rows {
@@ -22,11 +22,15 @@ func (t *Tokenizer) Pad(encoded *Encoded, allocate func(cells int) []int64) ([]i
 	for i := range rows {
 		row := encoded.IDs[encoded.Bounds[i]:encoded.Bounds[i+1]]
 		ids, mask := cells[i*width:][:width], cells[(rows+i)*width:][:width]
-		for k, id := range row {
-			ids[k], mask[k] = int64(id), 1
+		start, padStart, padEnd := 0, len(row), width
+		if t.traits.PadLeft {
+			start, padStart, padEnd = width-len(row), 0, width-len(row)
 		}
-		clear(mask[len(row):])
-		for k, pad := len(row), int64(t.info.Pad); k < width; k++ {
+		for k, id := range row {
+			ids[start+k], mask[start+k] = int64(id), 1
+		}
+		clear(mask[padStart:padEnd])
+		for k, pad := padStart, int64(t.info.Pad); k < padEnd; k++ {
 			ids[k] = pad
 		}
 	}

@@ -19,6 +19,12 @@ type engine struct {
 	vocabulary *vocabulary
 	unknown    int32  // or -1
 	storedPad  string // the pad token that the defining file names
+	storedLeft bool   // and whether it pads on the left
+
+	// For saving: the configuration, all added tokens, and the parts of a tokenizer.json that it changed.
+	config      *config
+	addedTokens []addedToken
+	amended     keys
 
 	// The added tokens that are matched before normalizing, set after set:
 	// all of them, and for literal text those that are not special.
@@ -41,7 +47,7 @@ type engine struct {
 }
 
 func newEngine() *engine {
-	g := &engine{unicode: ucd.Load(), vocabulary: new(vocabulary), unknown: -1}
+	g := &engine{unicode: ucd.Load(), vocabulary: new(vocabulary), unknown: -1, config: new(config)}
 	g.pair = Frame{Types: [5]int32{3: 1, 4: 1}, LastType: 1}
 	return g
 }

@@ -93,7 +93,7 @@ func FromVocab(terms []string, ids []int64, options LoadOptions) (*Tokenizer, er
 	if err != nil {
 		return nil, fault.Argumentf("a term is not valid UTF-8; convert it first")
 	}
-	return options.build(recipe{newSettings(termsFormat), data})
+	return options.build(recipe{settings: newSettings(termsFormat), data: data})
 }
 
 // readTerms reads a JSON object of terms and ids. Several terms may share an id.

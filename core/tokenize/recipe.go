@@ -28,7 +28,8 @@ const formatVersion = 1
 // A recipe is all that a tokenizer is built from.
 type recipe struct {
 	settings
-	data []byte // the defining file
+	data   []byte // the defining file
+	config configuration
 }
 
 // settings are what the defining file does not say.
@@ -87,7 +88,12 @@ func at(path string, err error) error {
 }
 
 func (r *recipe) compile() (*engine, error) {
+	c, err := r.config.parse()
+	if err != nil {
+		return nil, err
+	}
 	g := newEngine()
+	g.config = c
 	if len(r.CharsMap) > 0 {
 		rules, err := normalize.ParseCharsMap(r.CharsMap)
 		if err != nil {
@@ -95,7 +101,6 @@ func (r *recipe) compile() (*engine, error) {
 		}
 		g.normalizers = append(g.normalizers, charsMap{rules})
 	}
-	var err error
 	switch r.Format {
 	case huggingFaceFormat:
 		err = g.readHuggingFace(r.data, &r.settings)
@@ -130,11 +135,19 @@ const (
 type header struct {
 	Settings settings `json:"settings"`
 	Info     Info     `json:"info"`
+
+	// The first release stored neither of these.
+	Config configuration `json:"config,omitzero"`
+	Traits *Traits       `json:"traits,omitzero"`
 }
 
 // MarshalBinary returns the whole tokenizer. Equal tokenizers give equal bytes.
 func (t *Tokenizer) MarshalBinary() ([]byte, error) {
-	head, err := json.Marshal(header{t.recipe.settings, t.info})
+	return t.marshal(header{t.recipe.settings, t.info, t.recipe.config, &t.traits})
+}
+
+func (t *Tokenizer) marshal(h header) ([]byte, error) {
+	head, err := json.Marshal(h, json.Deterministic(true))
 	if err != nil {
 		return nil, err
 	}
@@ -158,6 +171,48 @@ func (t *Tokenizer) UnmarshalBinary(data []byte) error {
 	if err := h.Settings.checkVersion(); err != nil {
 		return err
 	}
-	*t = Tokenizer{recipe: recipe{h.Settings, slices.Clone(rest[size:])}, info: h.Info}
+	if h.Traits == nil {
+		h.Traits = new(new(config).traits(h.Settings.Format, &h.Info.Pair, false))
+	}
+	*t = Tokenizer{recipe: recipe{h.Settings, slices.Clone(rest[size:]), h.Config}, info: h.Info, traits: *h.Traits}
 	return nil
+}
+
+// Fingerprint hashes the pieces and their roles, whichever files they were loaded from.
+func (t *Tokenizer) Fingerprint() (uint64, error) {
+	g, err := t.built()
+	if err != nil {
+		return 0, err
+	}
+	hash := xxh3.New()
+	for id := range int32(len(g.vocabulary.pieces)) {
+		piece, _ := g.vocabulary.piece(id)
+		_, _ = hash.Write(piece)
+		_, _ = hash.WriteString("\xff")
+	}
+	_, _ = hash.Write(t.recipe.CharsMap)
+	err = json.MarshalWrite(hash, t.info)
+	return hash.Sum64(), err
+}
+
+// Unconfigured returns the tokenizer that the first release made of the same files, which left
+// most of their configuration out. With it come the binary forms that it may have had there.
+func (t *Tokenizer) Unconfigured() (old *Tokenizer, forms [][]byte, err error) {
+	if old, err = build(recipe{settings: t.recipe.settings, data: t.recipe.data}); err != nil {
+		return nil, nil, err
+	}
+	s := old.recipe.settings
+	// A folder that it had saved came back with one candidate for padding.
+	loaded := s
+	if pad, ok := old.Piece(old.info.Pad); ok {
+		loaded.Pad = []string{pad}
+	}
+	for _, s := range []settings{s, loaded} {
+		form, err := old.marshal(header{Settings: s, Info: old.info})
+		if err != nil {
+			return nil, nil, err
+		}
+		forms = append(forms, form)
+	}
+	return old, forms, nil
 }

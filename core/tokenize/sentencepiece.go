@@ -1,6 +1,7 @@
 package tokenize
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -32,7 +33,10 @@ func (g *engine) readSentencePiece(data []byte, s *settings) error {
 	if err != nil {
 		return err
 	}
-	d := &sentencePieceDecoder{unknownSurface: m.unknownSurface, spec: m.normalizer}
+	if err := g.amendSentencePiece(g.config, n); err != nil {
+		return err
+	}
+	d := &sentencePieceDecoder{unknownSurface: m.unknownSurface, spec: n.normalizerProto}
 	if len(m.denormalizer.charsMap) > 0 {
 		if d.denormalizer, err = newSentencePieceNormalizer(m.denormalizer, nil, false); err != nil {
 			return err
@@ -60,6 +64,9 @@ func (g *engine) readSentencePiece(data []byte, s *settings) error {
 		g.model = sentencePieceChars{unknowns, symbols}
 	default:
 		return unsupported("SentencePiece model type", strconv.FormatUint(m.kind, 10))
+	}
+	if err := g.addTokens(g.config.sentencePieceTokens(m, g.vocabulary), len(m.pieces)); err != nil {
+		return err
 	}
 	return g.frameSentencePiece(s.Framing, m)
 }
@@ -120,7 +127,7 @@ func (g *engine) frameSentencePiece(framing string, m *modelProto) (err error) {
 	}
 	switch framing {
 	case "", "none":
-	case "albert":
+	case "albert", "deberta-v2":
 		g.frameLikeBERT(id("[CLS]"), id("[SEP]"))
 	case xlmRobertaFraming:
 		g.frameLikeRoBERTa(id(m.beginPiece), id(m.endPiece))
@@ -128,10 +135,17 @@ func (g *engine) frameSentencePiece(framing string, m *modelProto) (err error) {
 		end := []int32{id(m.endPiece)}
 		g.single, g.pair = Frame{After: end}, Frame{Between: end, After: end}
 	case "llama":
-		begin := []int32{id(m.beginPiece)}
-		g.single, g.pair = Frame{Before: begin}, Frame{Before: begin, Between: begin, Types: [5]int32{2: 1, 3: 1}}
+		var begin, end []int32
+		c := g.config
+		if c.AddBOS == nil && c.AddEOS == nil || c.AddBOS != nil && *c.AddBOS {
+			begin = []int32{id(cmp.Or(c.Keys.token("bos_token").Content, m.beginPiece))}
+		}
+		if c.AddEOS != nil && *c.AddEOS {
+			end = []int32{id(cmp.Or(c.Keys.token("eos_token").Content, m.endPiece))}
+		}
+		g.frameEach(begin, end)
 	default:
-		return fault.Argumentf(`the framing %s is not known; pass framing="albert", "xlm-roberta", "t5", "llama" or "none"`, fault.Quote(framing))
+		return fault.Argumentf(`the framing %s is not known; pass framing="albert", "deberta-v2", "xlm-roberta", "t5", "llama" or "none"`, fault.Quote(framing))
 	}
 	return err
 }

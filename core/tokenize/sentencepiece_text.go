@@ -15,6 +15,8 @@ type sentencePieceNormalizer struct {
 	symbols *tokenSet // user-defined, which no rule changes
 	suffix  bool      // the dummy space goes last
 	space   []byte    // what a space is written as
+
+	prefixesOnce bool // the text after an added token gets no dummy space
 }
 
 func newSentencePieceNormalizer(spec normalizerProto, symbols *tokenSet, suffix bool) (*sentencePieceNormalizer, error) {
@@ -53,7 +55,7 @@ func (n *sentencePieceNormalizer) normalize(e *encoder, t *text) *text {
 	if i == len(src) {
 		return out
 	}
-	if n.addsPrefix && !n.suffix && !t.continued {
+	if n.addsPrefix && !n.suffix && !t.continued && (e.atStart || !n.prefixesOnce) {
 		out.put(t, i, n.space)
 	}
 	for plain := 0; i < len(src); {

@@ -22,6 +22,7 @@ import (
 type Tokenizer struct {
 	recipe recipe
 	info   Info
+	traits Traits
 
 	once   sync.Once
 	engine *engine
@@ -54,10 +55,15 @@ type Frame struct {
 	Types [5]int32 `json:"types"`
 	// LastType is the type of the last id of After. It differs from Types[4] in XLNet.
 	LastType int32 `json:"last_type"`
+	// Turn counts the ids of Between that close the first text, and have its type. It is 0 if they all have one type.
+	Turn int `json:"turn,omitzero"`
 }
 
 // Info describes the tokenizer. Its slices must not be changed.
 func (t *Tokenizer) Info() Info { return t.info }
+
+// Traits describes the batches that the tokenizer's model takes.
+func (t *Tokenizer) Traits() Traits { return t.traits }
 
 // Piece returns the text of an id, as the vocabulary spells it.
 func (t *Tokenizer) Piece(id int32) (string, bool) {
@@ -90,6 +96,7 @@ func build(r recipe) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.traits = g.config.traits(r.Format, &t.info.Pair, g.storedLeft)
 	return t, nil
 }
 
@@ -111,15 +118,22 @@ func (g *engine) describe(s *settings) (Info, error) {
 			info.Special = append(info.Special, v.outer(int32(id)))
 		}
 	}
+	// A saved folder's usual keys count, should someone have edited them.
+	edited := func(key string, candidates ...string) []string {
+		if !g.config.Settled {
+			return candidates
+		}
+		return slices.Concat([]string{g.config.Keys.token(key).Content}, candidates)
+	}
 	roles := []struct {
 		id       *int32
 		declared []string
 		usual    []string
 	}{
-		{&info.Pad, append(slices.Clip(s.Pad), g.storedPad), []string{"<pad>", "[PAD]", "<|pad|>", "<|padding|>", "<PAD>"}},
+		{&info.Pad, edited("pad_token", append(slices.Clip(s.Pad), g.storedPad)...), []string{"<pad>", "[PAD]", "<|pad|>", "<|padding|>", "<PAD>"}},
 		{&info.Unknown, s.Unknown, []string{"<unk>", "[UNK]"}},
-		{&info.Mask, s.Mask, []string{"<mask>", "[MASK]"}},
-		{&info.End, s.End, []string{"</s>", "[SEP]", "<|endoftext|>", "<|end_of_text|>", "<eos>"}},
+		{&info.Mask, edited("mask_token", s.Mask...), []string{"<mask>", "[MASK]"}},
+		{&info.End, edited("eos_token", s.End...), []string{"</s>", "[SEP]", "<|endoftext|>", "<|end_of_text|>", "<eos>"}},
 	}
 	for _, role := range roles {
 		*role.id = -1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import contextlib
 import errno
 import json
 import os
@@ -12,11 +14,20 @@ from ._native import StrPath
 from ._progress import download_bar
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-_CONFIGS = ["tokenizer_config.json", "config.json", "special_tokens_map.json"]
-_ROLES = ["pad_token", "unk_token", "mask_token", "eos_token", "sep_token"]
+_CONFIGS = [
+    *("tokenizer_config.json", "config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("chat_template.jinja", "additional_chat_templates/*.jinja"),
+]
+_DEFINING = ["tokenizer.json"], ["*.model", "vocab.txt", "vocab.json", "merges.txt", "terms.json"]
+_SETTINGS = [
+    *("model_max_length", "model_input_names", "padding_side", "truncation_side"),
+    *("split_special_tokens", "clean_up_tokenization_spaces"),
+]
 
 
-def local_path(source: StrPath, revision: str | None) -> StrPath:
+def local_path(
+    source: StrPath, subfolder: str | None, revision: str | None, token: str | bool | None
+) -> StrPath:
     """The path itself, unless it does not exist and could name a model on the hub."""
     if (
         not isinstance(source, str)
@@ -24,18 +35,21 @@ def local_path(source: StrPath, revision: str | None) -> StrPath:
         or source.endswith((".json", ".model", ".txt"))
         or not _HUB_NAME.fullmatch(source)
     ):
-        return source
+        return os.path.join(source, subfolder) if subfolder else source
 
     from huggingface_hub import snapshot_download
 
+    prefix = f"{subfolder.strip('/')}/" if subfolder else ""
     try:
-        for names in (["tokenizer.json"], ["*.model", "vocab.txt", "added_tokens.json"]):
-            folder = snapshot_download(
+        for names in _DEFINING:
+            root = snapshot_download(
                 source,
                 revision=revision,
-                allow_patterns=names + _CONFIGS,
+                token=token,
+                allow_patterns=[prefix + name for name in names + _CONFIGS],
                 tqdm_class=download_bar(),
             )
+            folder = os.path.join(root, prefix)
             if os.path.exists(os.path.join(folder, "tokenizer.json")):
                 break
     except (OSError, ValueError) as error:
@@ -54,10 +68,35 @@ def live_state(tokenizer: Any) -> dict[str, bytes]:
             f"cannot load a tokenizer from a {type(tokenizer).__name__}; pass a path, a hub name, "
             "or an object of transformers (with a backend_tokenizer), tokenizers or sentencepiece"
         )
-    configuration: dict[str, Any] = {}
+    state = {"data": backend.to_str().encode()}
     if backend is not tokenizer:
-        roles = tokenizer.special_tokens_map
-        configuration = {role: str(roles[role]) for role in _ROLES if roles.get(role)}
-        configuration["model_max_length"] = tokenizer.model_max_length
-        configuration["tokenizer_class"] = type(tokenizer).__name__
-    return {"data": backend.to_str().encode(), "configuration": json.dumps(configuration).encode()}
+        state["configuration"] = json.dumps(_configuration(tokenizer)).encode()
+        state["model"] = _model_configuration(tokenizer.name_or_path)
+    return state
+
+
+def _configuration(tokenizer: Any) -> dict[str, Any]:
+    """What a tokenizer of transformers would save, beside its backend."""
+    keys = {name: getattr(tokenizer, name) for name in _SETTINGS if hasattr(tokenizer, name)}
+    keys |= {"tokenizer_class": type(tokenizer).__name__, **tokenizer.special_tokens_map}
+    if extras := getattr(tokenizer, "extra_special_tokens", None):
+        keys["extra_special_tokens"] = extras if isinstance(extras, dict) else [*map(str, extras)]
+    if template := tokenizer.chat_template:
+        if isinstance(template, dict):
+            template = [{"name": name, "template": text} for name, text in template.items()]
+        keys["chat_template"] = template
+    return keys
+
+
+def _model_configuration(name: str) -> bytes:
+    """The config.json beside the files that a live tokenizer came from, if it is still at hand."""
+    path: object = os.path.join(name, "config.json")
+    if not os.path.isdir(name) and _HUB_NAME.fullmatch(name):
+        from huggingface_hub import try_to_load_from_cache
+
+        with contextlib.suppress(ValueError):  # it only looks like a model's name
+            path = try_to_load_from_cache(name, "config.json")
+    if not name or not isinstance(path, str) or not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        return file.read().removeprefix(codecs.BOM_UTF8)

@@ -93,13 +93,16 @@ class Tokenizer:
         fairseq: bool | None = None,
         charsmap: CharsMap | None = None,
         revision: str | None = None,
+        subfolder: str | None = None,
+        token: str | bool | None = None,
     ) -> Tokenizer:
         """Load a `tokenizer.json`, `.model` or `vocab.txt`, a folder, a hub name or a live object.
 
         The tokens and `max_length` overrule what the files declare. `lowercase` is the casing of
-        a `vocab.txt`. `framing` gives a `.model` the special tokens of "albert", "xlm-roberta",
-        "t5" or "llama", and `fairseq` its shifted ids, as "xlm-roberta" does by itself.
-        `charsmap` rewrites text before anything else does. `revision` is the hub's.
+        a `vocab.txt`. `framing` gives a `.model` the special tokens of "albert", "deberta-v2",
+        "xlm-roberta", "t5" or "llama", and `fairseq` its shifted ids, as "xlm-roberta" does by
+        itself. `charsmap` rewrites text before anything else does. `subfolder` says where in a
+        folder or a hub repository the files are. `revision` and `token` are the hub's.
 
         >>> with open("vocab.txt", "w") as file:
         ...     print("[PAD]", "[UNK]", "[CLS]", "[SEP]", "walk", "##ed", sep="\\n", file=file)
@@ -122,7 +125,8 @@ class Tokenizer:
         if isinstance(source, Tokenizer):
             return cls(call("tokenizer.with", tokenizer=source._handle, **options))
         if isinstance(source, str | os.PathLike):
-            return cls(call("tokenizer.load", path=local_path(source, revision), **options))
+            path = local_path(source, subfolder, revision, token)
+            return cls(call("tokenizer.load", path=path, **options))
         return cls(call("tokenizer.parse", **live_state(source), **options))
 
     @classmethod
@@ -220,7 +224,8 @@ class Tokenizer:
     ) -> dict[str, NDArray[np.int64]]:
         """Encode texts as one batch for a model: `input_ids` and `attention_mask`.
 
-        Rows are padded to the longest, and none is cut. For windows and labels, use a `Dataset`.
+        Rows are padded to the longest, on the side that the tokenizer's files name, and none is
+        cut. For windows and labels, use a `Dataset`.
 
         >>> bl.Tokenizer.bytes().encode_padded(["ab", "c"])["input_ids"].tolist()
         [[97, 98], [99, 256]]
