@@ -10,6 +10,7 @@
 
 enum { HANDLE, ADDRESS, SIZE, ROWS, STEPS, UNLABELLED, HEADER }; /* of a record */
 enum { MAX_AXES = 64 };                                          /* NumPy's limit */
+enum { WIDTH_AXIS = -1, ROWS_AXIS = -2 };                        /* in a key's shape */
 
 /* A forked child must not enter its parent's runtime. Unlike getpid, this needs no system call. */
 static int forked;
@@ -28,21 +29,20 @@ static void release(object owner) {
 }
 
 /* Returns the handle of the batch that an array's base holds in this runtime, or 0. */
-bl_handle bl_python_batch_handle(object owner) {
+EXPORT bl_handle bl_python_batch_handle(object owner) {
     int ours = py.PyCapsule_IsValid(owner, 0) && py.PyCapsule_GetDestructor(owner) == (void *)release;
     return ours ? (uintptr_t)py.PyCapsule_GetPointer(owner, 0) : 0;
 }
 
 static intptr_t number(object list, intptr_t i) { return py.PyLong_AsLongLong(py.PyList_GetItem(list, i)); }
 
-/* Adds the array of a key, which is a name, a dtype and the shape after the rows. */
+/* Adds the array of a key, which is a name, a dtype and a shape. */
 static int add(object batch, int (*set)(object, object, object), object key, intptr_t rows,
                intptr_t width, char *data, object owner) {
-    intptr_t shape[MAX_AXES], axes = py.PyTuple_Size(key) - 1;
-    shape[0] = rows;
-    for (intptr_t axis = 1; axis < axes && axis < MAX_AXES; axis++) {
-        intptr_t size = py.PyLong_AsLongLong(py.PyTuple_GetItem(key, axis + 1));
-        shape[axis] = size < 0 ? width : size;
+    intptr_t shape[MAX_AXES], axes = py.PyTuple_Size(key) - 2;
+    for (intptr_t axis = 0; axis < axes && axis < MAX_AXES; axis++) {
+        intptr_t size = py.PyLong_AsLongLong(py.PyTuple_GetItem(key, axis + 2));
+        shape[axis] = size == ROWS_AXIS ? rows : size == WIDTH_AXIS ? width : size;
     }
     object array = bl_new_array(py.PyTuple_GetItem(key, 1), axes, shape, data, owner);
     int failed = array == 0 || set(batch, py.PyTuple_GetItem(key, 0), array) < 0;

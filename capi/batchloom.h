@@ -63,6 +63,9 @@ enum { BL_END = 0, BL_WAIT = -1, BL_FAILED = -2 };
  *   unlabelled               1 if the batch has keys of labels, but no label
  *   offset, width            for each key; offsets are bytes, and multiples of 64
  *
+ * A key's array has an axis of rows first, unless the key is marked "per_batch". If the
+ * cursor is marked "by_lane", "loader.renumber" turns its row numbers into the stream's.
+ *
  * capacity counts the integers that records can hold. Returns the number of
  * batches, BL_END after the last, BL_WAIT if none came within 50 ms, or
  * BL_FAILED, and then "cursor.error" gives the cause. */

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/batchloom/batchloom/core/batch"
-	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/work"
 )
@@ -19,13 +18,20 @@ func init() {
 	slow("cluster.export", exportShare)
 	slow("cluster.next", func(c *call, a struct{ Export ref[*arrowFiles] }) (any, error) { return a.Export.value.take(c) })
 	slow("cluster.write", writeShare)
-	slow("cluster.commit", func(_ *call, a struct {
+	slow("cluster.begin_save", func(c *call, a struct{ Folder string }) (any, error) {
+		saving, err := dataset.BeginSave(a.Folder)
+		if err != nil {
+			return nil, err
+		}
+		return map[string]any{"handle": c.keep(saving), "draft": saving.Path}, nil
+	})
+	slow("cluster.commit", func(c *call, a struct {
 		Head    ref[*dataset.Dataset]
-		Folder  string
+		Saving  ref[dataset.Saving]
 		Written []dataset.Written
 	},
 	) (any, error) {
-		return nil, dataset.Commit(a.Folder, a.Head.value, a.Written)
+		return nil, a.Saving.value.Commit(c, a.Head.value, a.Written)
 	})
 	quick("cluster.total", func(_ *call, a struct{ Reports []dataset.Report }) (any, error) {
 		return dataset.Total(a.Reports), nil
@@ -37,11 +43,11 @@ func init() {
 }
 
 func shardStream(c *call, a struct {
-	Stream ref[*corpus.Stream]
-	Bytes  int64
+	Dataset ref[*dataset.Stream] // its source knows the fields of the labels, which a shard may lack
+	Bytes   int64
 },
 ) (any, error) {
-	shards, err := a.Stream.value.Shards(c, a.Bytes)
+	shards, err := a.Dataset.value.Source.Shards(c, a.Bytes)
 	described := make([]any, len(shards))
 	for i, shard := range shards {
 		described[i] = c.stream(shard)

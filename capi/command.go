@@ -27,9 +27,10 @@ func init() {
 	slow("command.score", func(c *call, a struct {
 		Labels          ref[*label.Labels]
 		Gold, Predicted ref[*corpus.Corpus]
+		SkipCopies      bool `json:"skip_copies"`
 	},
 	) (any, error) {
-		return predict.Compare(c, a.Labels.value, a.Gold.value, a.Predicted.value)
+		return predict.Compare(c, a.Labels.value, a.Gold.value, a.Predicted.value, a.SkipCopies)
 	})
 	slow("command.write", func(_ *call, a struct {
 		Data   span[byte]

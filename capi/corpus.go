@@ -49,14 +49,15 @@ func (c *call) corpus(made *corpus.Corpus, err error) (any, error) {
 func readCorpus(c *call, a struct {
 	corpus.Options
 	Sources []struct {
-		Path string
-		Data *span[byte]
+		Path   string
+		Data   *span[byte]
+		Opened string
 	}
 },
 ) (any, error) {
 	sources := make([]corpus.Source, len(a.Sources))
 	for i, source := range a.Sources {
-		if sources[i].Path = source.Path; source.Data != nil {
+		if sources[i].Path, sources[i].Opened = source.Path, source.Opened; source.Data != nil {
 			sources[i].Data = append([]byte{}, *source.Data...)
 		}
 	}
@@ -90,6 +91,7 @@ type givenField struct {
 	Codes   *span[uint32]
 	Counts  *span[int]
 	Nulls   []int
+	Present *span[int]
 	Classes []string
 }
 
@@ -97,6 +99,9 @@ func (g givenField) field() corpus.Field {
 	f := corpus.Field{Name: g.Name, Syntax: g.Syntax, Values: g.Values, Text: g.Text, Nulls: g.Nulls, Classes: g.Classes}
 	if g.Starts != nil {
 		f.Starts = *g.Starts
+	}
+	if g.Present != nil {
+		f.Present = *g.Present
 	}
 	if g.Codes != nil {
 		f.Codes = *g.Codes

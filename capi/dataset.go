@@ -30,10 +30,21 @@ func init() {
 	slow("dataset.lengths", func(c *call, a args) (any, error) {
 		return share(c, a.Dataset.value.Lengths()), a.Dataset.value.Intact()
 	})
-	slow("dataset.with_corpus", func(c *call, a args) (any, error) {
-		whole, err := a.Dataset.value.WithCorpus(c)
+	slow("dataset.with_corpus", func(c *call, a struct {
+		args
+		Corpus optional[*corpus.Corpus]
+	},
+	) (any, error) {
+		whole, err := a.Dataset.value.WithCorpus(c, a.Corpus.value)
 		return c.keep(whole), err
 	})
+	quick("dataset.arrow_recipe", func(_ *call, a args) (any, error) {
+		if recipe := a.Dataset.value.Recipe(); recipe != nil && recipe.IsArrow() {
+			return recipe, nil
+		}
+		return nil, nil
+	})
+	quick("dataset.reopen.check", func(_ *call, saved dataset.Saved) (any, error) { return saved.IsCurrent(), nil })
 	quick("dataset.corpus", func(c *call, a args) (any, error) { return c.corpus(a.Dataset.value.Corpus, nil) })
 }
 

@@ -12,10 +12,10 @@ func init() {
 		Sets   []label.Set
 	},
 	) (any, error) {
-		return c.labels(label.Fit(c, a.Corpus.value.Blocks(c), a.Sets))
+		return c.labels(label.Fit(c, a.Corpus.value, a.Sets))
 	})
 	quick("labels.new", func(c *call, a struct{ Sets []label.Set }) (any, error) {
-		return c.labels(label.New(a.Sets))
+		return c.labels(label.FromClasses(a.Sets))
 	})
 	quick("labels.lenient", func(c *call, a struct{ Labels ref[*label.Labels] }) (any, error) {
 		return c.labels(a.Labels.value.Lenient())

@@ -16,25 +16,33 @@ import (
 
 func init() {
 	slow("loader.new", newLoader)
-	quick("loader.start", startPass)
-	quick("loader.save", func(_ *call, a passArgs) (any, error) { return a.Loader.value.Save(a.Position) })
-	quick("loader.restore", func(_ *call, a struct {
+	slow("loader.start", startPass)
+	slow("loader.save", func(c *call, a saveArgs) (any, error) { return a.Loader.value.Save(c, a.Position) })
+	slow("loader.restore", func(c *call, a struct {
 		Loader ref[batch.Passes]
 		State  batch.State
 	},
 	) (any, error) {
-		return a.Loader.value.Restore(a.State)
+		return a.Loader.value.Restore(c, a.State)
+	})
+	slow("loader.renumber", func(c *call, a struct {
+		Loader ref[*batch.StreamLoader]
+		Epoch  int
+		Index  span[int64] // it is changed in place
+	},
+	) (any, error) {
+		return nil, a.Loader.value.Renumber(c, a.Epoch, a.Index)
 	})
 	quick("cursor.error", func(_ *call, a struct{ Cursor ref[cursor] }) (any, error) { return nil, a.Cursor.value.Err() })
 
 	// These are not for streams.
-	quick("loader.size", func(_ *call, a planArgs) (any, error) {
-		steps, rows, err := a.Loader.value.Size(a.Position.Epoch, a.Ranks)
+	slow("loader.size", func(c *call, a planArgs) (any, error) {
+		steps, rows, err := a.Loader.value.Size(c, a.Position, a.Ranks)
 		return map[string]int{"steps": steps, "rows": rows}, err
 	})
-	quick("loader.take", take)
-	slow("loader.count_labels", func(c *call, a planArgs) (any, error) {
-		counts, err := a.Loader.value.CountLabels(c, a.Position.Epoch, a.Ranks)
+	slow("loader.take", take)
+	slow("loader.count_labels", func(c *call, a countArgs) (any, error) {
+		counts, err := a.Loader.value.CountLabels(c, a.Position, a.Ranks)
 		arrays := map[string]array{}
 		for key, count := range counts {
 			arrays[key] = share(c, count)
@@ -55,6 +63,21 @@ type planArgs struct {
 	Position    batch.Position
 	Ranks, Rows int
 }
+
+// These two read all the data, so they never count as small.
+type (
+	saveArgs  passArgs
+	countArgs planArgs
+)
+
+// isQuick reports whether planning an epoch takes only a moment. A stream plans as it goes.
+func isQuick(loader batch.Passes, at batch.Position) bool {
+	whole, ok := loader.(*batch.Loader)
+	return !at.Version1 && (!ok || whole.Len() < 1<<19)
+}
+
+func (a passArgs) small() bool { return isQuick(a.Loader.value, a.Position) }
+func (a planArgs) small() bool { return isQuick(a.Loader.value, a.Position) && a.Rows < 1<<12 }
 
 // newLoader batches a dataset, a stream, or arrays. These stay the caller's,
 // and must outlive the loader and its cursors.
@@ -114,12 +137,12 @@ func (c cursor) Release() {
 }
 
 func startPass(c *call, a passArgs) (any, error) {
-	started, err := a.Loader.value.Start(a.Position, a.Share, a.Skip)
+	started, err := a.Loader.value.Start(c, a.Position, a.Share, a.Skip)
 	if err != nil {
 		return nil, err
 	}
 	h := c.keep(cursor{started, recordHeader + 2*len(a.Loader.value.Keys())})
-	return map[string]any{"handle": h, "position": started.Start, "end": started.End}, nil
+	return map[string]any{"handle": h, "position": started.Start, "end": started.End, "by_lane": started.ByLane}, nil
 }
 
 //export bl_next

@@ -101,6 +101,7 @@ type addArguments struct {
 	predicting
 	Index   span[int64]
 	Mask    *modelOutput
+	Left    bool
 	Outputs map[string]modelOutput
 }
 
@@ -114,7 +115,7 @@ func (a addArguments) small() bool {
 }
 
 func addPredictions(c *call, a addArguments) (any, error) {
-	batch := predict.Batch{Index: a.Index, Outputs: map[string]predict.Array{}}
+	batch := predict.Batch{Index: a.Index, Left: a.Left, Outputs: map[string]predict.Array{}}
 	if a.Mask != nil {
 		batch.Mask = new(a.Mask.array())
 	}

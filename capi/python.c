@@ -10,9 +10,9 @@ struct python py;
 #define NAME(result, name, ...) " " #name
 
 /* Returns the names of the functions that bl_python_link wants, in order. */
-const char *bl_python_names(void) { return PYTHON_FUNCTIONS(NAME); }
+EXPORT const char *bl_python_names(void) { return PYTHON_FUNCTIONS(NAME); }
 
-void bl_python_link(const struct python *pointers) { py = *pointers; }
+EXPORT void bl_python_link(const struct python *pointers) { py = *pointers; }
 
 object bl_new_array(object dtype, int axes, const intptr_t *shape, void *data, object owner) {
     /* Places in NumPy's table, which are part of its ABI. */
@@ -32,7 +32,7 @@ object bl_new_array(object dtype, int axes, const intptr_t *shape, void *data, o
 
 /* Points texts at the UTF-8 of each str in a tuple. Returns n, or the position
  * of the first item that has none, with Python's exception set. */
-intptr_t bl_python_texts(object tuple, intptr_t n, bl_text *texts) {
+EXPORT intptr_t bl_python_texts(object tuple, intptr_t n, bl_text *texts) {
     for (intptr_t i = 0; i < n; i++) {
         texts[i].data = py.PyUnicode_AsUTF8AndSize(py.PyTuple_GetItem(tuple, i), &texts[i].size);
         if (texts[i].data == NULL) {
@@ -51,7 +51,7 @@ intptr_t bl_python_texts(object tuple, intptr_t n, bl_text *texts) {
         free(node);                                                  \
     }                                                                \
                                                                      \
-    object bl_python_##name(struct Node **node) {                    \
+    EXPORT object bl_python_##name(struct Node **node) {             \
         *node = calloc(1, sizeof **node);                            \
         return py.PyCapsule_New(*node, #name, free_##name);          \
     }

@@ -7,6 +7,13 @@
 
 typedef struct object *object;
 
+/* Go exports from a Windows library only its own functions, unless C asks. */
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT
+#endif
+
 /* All are in CPython's stable ABI. */
 #define PYTHON_FUNCTIONS(F)                                                   \
     F(void, Py_IncRef, object)                                                \
@@ -23,6 +30,7 @@ typedef struct object *object;
     F(object, PyList_New, intptr_t)                                           \
     F(intptr_t, PyList_Size, object)                                          \
     F(object, PyList_GetItem, object, intptr_t)                               \
+    F(object, PyList_AsTuple, object)                                         \
     F(int, PyList_SetItem, object, intptr_t, object)                          \
     F(int, PyDict_SetItem, object, object, object)                            \
     F(char *, PyUnicode_AsUTF8AndSize, object, intptr_t *)                    \
@@ -50,7 +58,7 @@ extern struct python {
 /* Defines bl_python_NAME(self), which makes the C function NAME a built-in function of
  * Python's. Calling one costs a tenth of a call through ctypes. */
 #define BUILTIN(name)                                                         \
-    object bl_python_##name(object self) {                                    \
+    EXPORT object bl_python_##name(object self) {                             \
         enum { METH_FASTCALL = 0x80 };                                        \
         static struct {                                                       \
             const char *title;                                                \

@@ -46,23 +46,36 @@ static object encode(object self, const object *arguments, intptr_t count) {
 
 static void free_block(object owner) { free(py.PyCapsule_GetPointer(owner, NULL)); }
 
+/* Returns what bl_encode_batch does for a tuple of texts, or NULL if they are too many or too long. */
+static char *encode_tuple(object self, object tuple, int special, int pad, intptr_t *size) {
+    bl_text texts[FEW_TEXTS];
+    intptr_t n = py.PyTuple_Size(tuple), bytes = 0;
+    if (n <= 0 || n > FEW_TEXTS) {
+        return NULL;
+    }
+    for (intptr_t i = 0; i < n; i++) {
+        texts[i].data = py.PyUnicode_AsUTF8AndSize(py.PyTuple_GetItem(tuple, i), &texts[i].size);
+        if (texts[i].data == NULL || (bytes += texts[i].size) > FEW_BYTES) {
+            return NULL;
+        }
+    }
+    return bl_encode_batch(py.PyLong_AsLongLong(self), texts, n, special, pad, size);
+}
+
 /* Takes a list of texts, whether to add special tokens, whether to pad, and the dtypes of the
  * results. Returns a list of two arrays: the bounds and the ids, or the padded ids and the mask. */
 static object encode_batch(object self, const object *arguments, intptr_t count) {
-    bl_text texts[FEW_TEXTS];
     int special = count == 5 ? py.PyObject_IsTrue(arguments[1]) : -1;
     int pad = special < 0 ? -1 : py.PyObject_IsTrue(arguments[2]);
     intptr_t n = pad < 0 ? -1 : py.PyList_Size(arguments[0]), size = 0;
-    if (n <= 0 || n > FEW_TEXTS) {
+    /* Without a GIL, another thread can take a text out of the list and free it. A tuple keeps them. */
+    object tuple = n <= 0 || n > FEW_TEXTS ? NULL : py.PyList_AsTuple(arguments[0]);
+    if (tuple == NULL) {
         return decline();
     }
-    for (intptr_t i = 0; i < n; i++) {
-        texts[i].data = py.PyUnicode_AsUTF8AndSize(py.PyList_GetItem(arguments[0], i), &texts[i].size);
-        if (texts[i].data == NULL || (size += texts[i].size) > FEW_BYTES) {
-            return decline();
-        }
-    }
-    char *block = bl_encode_batch(py.PyLong_AsLongLong(self), texts, n, special, pad, &size);
+    n = py.PyTuple_Size(tuple);
+    char *block = encode_tuple(self, tuple, special, pad, &size);
+    py.Py_DecRef(tuple);
     object owner = block ? py.PyCapsule_New(block, NULL, free_block) : NULL;
     if (owner == NULL) {
         free(block);

@@ -236,9 +236,24 @@ def test_score_refuses_files_that_differ(write, predicted, message):
 
 
 def test_score_leaves_out_what_is_not_annotated(write):
-    path = write(conllu("1|a|X|0", ""))
-    scored = re.findall(r"(?m)^  (\w+) +accuracy +1.0000", printed("score", path, path))
+    gold = write(conllu("1|a|X|0", ""))
+    predicted = write("1\ta\ta\tY\tZ\tA=b\t_\troot\t_\t_\n", "predicted.conllu")
+    scored = re.findall(r"(?m)^  (\w+) +accuracy +0.0000", printed("score", gold, predicted))
     assert scored == ["upos", "feats", "heads"]  # _ in FEATS is a value
+
+
+def test_score_names_the_columns_that_were_only_copied(sample, tmp_path):
+    path = tmp_path / "predicted.conllu"
+    expected = spoil(sample, path)["labels"]["accuracy"]
+    assert json.loads(printed("score", TRAIN, path, "--json")) == {"upos": {"accuracy": expected}}
+    shown = printed("score", TRAIN, path)
+    assert "1.0000" not in shown
+    assert re.search("equal the gold columns throughout: .*feats, lemma, head, deprel", shown)
+    assert scores(TRAIN, path, "-l", "lemma")["lemma"]["accuracy"] == 1
+
+    path.write_text(TRAIN.read_text().replace("\t2\tdet", "\t0\tdet", 1))
+    found = json.loads(printed("score", TRAIN, path, "--json"))
+    assert {name: list(metrics) for name, metrics in found.items()} == {"heads": ["uas"]}
 
 
 def scores(*arguments):

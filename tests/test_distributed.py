@@ -1,11 +1,12 @@
 """Two processes of torch.distributed against one."""
 
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
-from helpers import as_lists, order_of
+from helpers import as_lists, order_of, run_with_sample
 from rank_support import RANKS, join, two_ranks
 from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
@@ -160,3 +161,43 @@ def join_late(dataset, folder):
 def test_ranks_are_settled_at_first_use_and_cannot_change(on_ranks, numbers, tmp_path):
     expected = list(map(order_of, shares(numbers, batch_size=8)))
     assert on_ranks(join_late, numbers, tmp_path) == expected
+
+
+def with_a_mesh(dataset, names, accelerate):
+    """This rank's batches as each way of naming the mesh gives them, and the gathered score."""
+    from accelerate.state import AcceleratorState
+    from torch.distributed.device_mesh import init_device_mesh
+
+    mesh = init_device_mesh("cpu", (1, RANKS), mesh_dim_names=names)
+    data = next(name for name in names if name.startswith("dp"))
+    state = {"device_mesh": mesh} if accelerate else {}
+    with mock.patch.dict(AcceleratorState._shared_state, state):
+        groups = [None] if accelerate else [mesh, mesh[data], mesh.get_group(data)]
+        orders = [order_of(bl.Loader(dataset, 4, group=group)) for group in groups]
+        predictions = bl.Predictions(dataset)
+        for batch in bl.Loader(dataset, 4, group=groups[0]):
+            predictions.add(batch, batch["labels"])
+        return orders, predictions.gather(groups[0]).score()["labels"]["accuracy"]
+
+
+@pytest.mark.parametrize("accelerate", [False, True])
+@pytest.mark.parametrize("names", [("dp", "tp"), ("dp_shard", "cp"), ("pp", "dp")])
+def test_ranks_that_share_a_model_get_the_same_batches(on_ranks, sample, names, accelerate):
+    expected = shares(sample, batch_size=4) if names[1] == "dp" else [bl.Loader(sample, 4)] * 2
+    found = on_ranks(with_a_mesh, sample, names, accelerate)
+    for (orders, accuracy), loader in zip(found, expected, strict=True):
+        assert (orders, accuracy) == ([order_of(loader)] * len(orders), 1)
+
+
+def test_accelerates_own_mesh_gives_the_data_parallel_rank():
+    code = """
+        import torch
+        from accelerate import ParallelismConfig
+        from accelerate.state import AcceleratorState
+        from torch.testing._internal.distributed.fake_pg import FakeStore
+        torch.distributed.init_process_group("fake", rank=6, world_size=16, store=FakeStore())
+        config = ParallelismConfig(dp_replicate_size=2, dp_shard_size=2, cp_size=2, tp_size=2)
+        AcceleratorState._shared_state["device_mesh"] = config.build_device_mesh("cpu")
+        print([batch.index.tolist() for batch in bl.Loader(dataset, 2)])
+    """
+    assert run_with_sample(code) == "[[2, 3], [10, 11]]\n"

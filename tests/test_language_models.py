@@ -26,7 +26,8 @@ def test_causal_labels_are_the_ids_without_padding(tokenizer):
 def test_causal_labels_skip_what_follows_padding_or_is_shared():
     letters = encode(bl.Tokenizer.bytes(), ["abcdefg", "h"], max_length=4, overlap=2)
     batch = bl.Loader(letters, 9, objective="causal", pad_left=True).peek()
-    assert bytes(batch["labels"][batch["labels"] != -100].tolist()) == b"abcdefg"
+    end = letters.tokenizer.eos_id
+    assert batch["labels"][batch["labels"] != -100].tolist() == [*b"abcdefg", end, end]
 
 
 @pytest.mark.parametrize("objective", ["masked", "masked_words"])
@@ -92,7 +93,7 @@ def test_isolated_examples_get_the_logits_that_they_get_alone(hub):
     tokenizer = bl.Tokenizer.load(name, pad_token="<|endoftext|>")
     dataset = encode(tokenizer, max_length=32, pack="isolated")
     batch = bl.Loader(dataset, 99, objective="causal", tensors="pt").peek()
-    assert dataset.lengths.sum() > 0.85 * 32 * len(dataset)
+    assert dataset.lengths.sum() > 0.85 * 32 * (len(dataset) - 1)
     found = []
     with torch.no_grad():
         packed = model(**batch).logits
@@ -104,7 +105,7 @@ def test_isolated_examples_get_the_logits_that_they_get_alone(hub):
                 alone = model(ids[None]).logits[0]
                 torch.testing.assert_close(packed[row, start:end], alone, atol=1e-3, rtol=1e-4)
                 found.append(ids.tolist())
-    assert sorted(found) == sorted(map(tokenizer.encode, TEXTS))
+    assert sorted(found) == sorted([*tokenizer.encode(text), 50256] for text in TEXTS)
 
 
 def test_what_cannot_work_is_refused(tokenizer, sample):

@@ -223,3 +223,21 @@ def test_what_does_not_fit_is_an_error_and_not_a_crash(repeating, tmp_path):
     (tmp_path / "x.jsonl").write_text('{"tokens": [' + "1," * 30 * MiB + "1]}")
     assert refusal(READ, tmp_path / "x.jsonl").startswith("MemoryError")
     assert refusal("bl.Loader(dataset, 16, pad_to=2**24).peek()").startswith("MemoryError")
+
+
+@pytest.mark.parametrize(
+    ("start", "row"),
+    [(b'"a,1\n', b"b,1\n"), (b"a,1,2\n", b"b,1\n"), (b"b,1\n" * 99_999 + b'"a,1\n', b'"b",1\n')],
+    ids=["unclosed", "cells", "later"],
+)
+def test_a_bad_row_is_refused_before_the_rest_is_unpacked(repeating, start, row):
+    path = repeating("x.csv.gz", b"text,y\n" + start, row)
+    line = 1 + start.count(b"\n")
+    assert refusal("bl.read(path)", path).startswith(f"DataError {path}:{line}: ")
+
+
+def test_dicts_with_a_key_each_take_room_by_their_cells():
+    rows = '[{"text": "a", f"k{i % keys}": i} for i in range(100_000)]'
+    attempt = f"keys = int(path); corpus = bl.read({rows}); print(len(corpus.fields))"
+    assert refusal(attempt, 9000) == "9001\n"
+    assert "more than 10000 columns" in refusal(attempt, 100_000)

@@ -1,6 +1,8 @@
 """Import, pickling, signals and memory: what shows only at the level of a process."""
 
 import pickle
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -123,3 +125,88 @@ def test_no_process_leaves_its_ledger_behind(tmp_path):
     """
     assert run_with_sample(code, tmp_path) == "4 1\n4 2\n"
     assert not list(tmp_path.iterdir())
+
+
+@linux
+@pytest.mark.parametrize("lacking", ["Python", "the C library"])
+def test_a_forked_child_needs_no_memfd_create(lacking):
+    code = """
+        import ctypes
+        vars(os).pop("memfd_create", None)
+        if sys.argv[1] != "Python":
+            ctypes.CDLL.memfd_create = None
+        if os.fork() == 0:
+            print(len(list(bl.Loader(dataset, 4))))
+        else:
+            os.wait()
+    """
+    assert run_with_sample(code, lacking) == "4\n"
+
+
+@linux
+@pytest.mark.parametrize("attempt", ["len(loader)", "loader.peek()", "iter(loader).take(1)"])
+def test_ctrl_c_is_heard_while_a_huge_epoch_is_planned(attempt):
+    code = f"""
+        import numpy as np
+        loader = bl.Loader(bl.Arrays(np.zeros(60_000_000, np.uint8)), 1, shuffle=True)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        try:
+            {attempt}
+        except KeyboardInterrupt:
+            # Only a call that is still at work leaves a thread to wait for it.
+            print(threading.active_count())
+    """
+    assert run_with_sample(code) == "2\n"
+
+
+@linux
+@pytest.mark.parametrize(
+    ("steps", "reported"),
+    [
+        ("on(); load()", True),
+        ("load(); on(); use()", True),
+        ("load(); on(); use(); off(); on(); use()", True),
+        ("load(); on(); use(); off(); on(); use(); off()", False),
+    ],
+)
+def test_faulthandler_hears_of_the_bus_errors_that_are_not_ours(sample, tmp_path, steps, reported):
+    code = f"""if True:
+        import faulthandler, glob, mmap, os, resource, batchloom as bl
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        on, off, use = faulthandler.enable, faulthandler.disable, bl.Tokenizer.bytes
+        def load():
+            global loaded
+            loaded = bl.Dataset.load(".")
+        use(); {steps}
+        with open(glob.glob("*.arrow")[0], "r+b") as file:
+            mapped = mmap.mmap(file.fileno(), 0)
+            file.truncate(0)
+        try:
+            loaded.lengths
+        except bl.DataError:
+            print("ours", flush=True)
+        mapped[0]
+    """
+    sample.save(tmp_path)
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.returncode) == ("ours\n", -signal.SIGBUS)
+    assert ("Fatal Python error: Bus error" in done.stderr) == reported
+
+
+def test_texts_may_leave_their_list_while_they_are_encoded():
+    """Only a Python without the GIL lets another thread run then."""
+    code = """
+        import threading, batchloom as bl
+        tokenizer, texts, done = bl.Tokenizer.bytes(), ["a" * 600] * 50, threading.Event()
+        def replace():
+            while not done.is_set():
+                for i in range(50):
+                    texts[i] = "".join(["a"] * 600)
+                    "".join(["b"] * 600)
+        threading.Thread(target=replace, daemon=True).start()
+        print(all((tokenizer.encode_batch(texts).ids == 97).all() for _ in range(300)))
+        done.set()
+    """
+    assert run_python(code) == "True\n"

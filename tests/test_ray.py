@@ -269,3 +269,27 @@ def test_ray_listens_and_talks_on_loopback_only(driver):
     addresses = {end.ip for s in sockets for end in (s.laddr, s.raddr) if end}
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+@in_driver
+def test_causal_rows_end_once_in_any_order_and_reach_the_device(driver, tmp_path):
+    from ray.data.collate_fn import is_tensor_batch_type
+
+    tokenizer = bl.Tokenizer.bytes()
+    (path := tmp_path / "x.txt").write_text("".join("x" * n + "\n" for n in range(1, 30)))
+    for pack in None, "isolated":
+        dataset = cluster_dataset(path, tokenizer, max_length=8, pack=pack)
+        table = in_order(dataset.rows)
+        batch = dataset.collator(objective="causal")(table.take(np.arange(len(table))[::-1]))
+        assert (batch["labels"] == tokenizer.eos_id).sum() == 29
+        assert is_tensor_batch_type(batch)
+
+
+@in_driver
+def test_a_key_that_one_shard_lacks_is_a_field(driver, tmp_path):
+    import batchloom.ray
+
+    lines = '{"text": "to Rio"}\n' * 900 + '{"text": "to Rio", "spans": [[3, 6, "LOC"]]}\n'
+    (path := tmp_path / "x.jsonl").write_text(lines)
+    encoding = bl.Tokenizer.bytes(), bl.Labels.fit(path, "spans")
+    assert batchloom.ray.Dataset(path, *encoding, shard_bytes=9000).report().rows == 901

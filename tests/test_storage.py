@@ -1,10 +1,13 @@
+import concurrent.futures
+import json
 import pickle
 import random
+import shutil
 import sys
 
 import pyarrow as pa
 import pytest
-from helpers import SAMPLE, as_lists, run_python
+from helpers import SAMPLE, as_lists, run_python, run_with_sample
 from torch.utils.data import DataLoader
 
 import batchloom as bl
@@ -110,8 +113,89 @@ def test_a_failed_save_leaves_the_old_copy(sample, tmp_path, fate):
         elif os.WIFSIGNALED(os.wait()[1]):
             print("killed")
     """
+    files = sorted(tmp_path.iterdir())
     assert run_python(code, tmp_path, fate) == fate + "\n"
     assert epoch(bl.Dataset.load(tmp_path)) == epoch(sample)
+    assert (sorted(tmp_path.iterdir()) == files) == (fate == "full")
+    sample.save(tmp_path)
+    assert sorted(tmp_path.iterdir()) == files
+
+
+def test_a_save_that_fails_late_leaves_no_shards(write, tmp_path):
+    path = write(('{"text": "' + "x" * 9000 + '"}\n') * 8500 + "{\n", "x.jsonl")
+    with pytest.raises(bl.DataError):
+        bl.Dataset(bl.read(path, stream=True), bl.Tokenizer.bytes()).save(tmp_path / "saved")
+    assert not list((tmp_path / "saved").iterdir())
+
+
+def test_saves_at_once_leave_one_whole_dataset(sample, numbers, tmp_path):
+    def save_and_load(dataset):
+        dataset.save(tmp_path)
+        return epoch(bl.Dataset.load(tmp_path))
+
+    either = epoch(sample), epoch(numbers)
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert all(found in either for found in pool.map(save_and_load, [sample, numbers] * 40))
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+@pytest.mark.parametrize("fate", ["replaced", "removed"])
+def test_spawned_workers_get_the_old_data(sample, numbers, tmp_path, fate):
+    sample.save(folder := tmp_path / "saved")
+    batches = bl.Loader(bl.Dataset.load(folder), 5, shuffle=True).as_torch()
+    numbers.save(folder) if fate == "replaced" else shutil.rmtree(folder)
+    workers = DataLoader(batches, batch_size=None, num_workers=1, multiprocessing_context="spawn")
+    assert as_lists(workers) == epoch(sample)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Windows cuts no mapped file short")
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_saving_a_dataset_whose_file_was_cut_short(tmp_path, kept):
+    code = """
+        import glob
+        folder = sys.argv[1]
+        bl.Dataset(bl.Corpus.from_texts(["x" * 999] * 999), bl.Tokenizer.bytes()).save(folder)
+        loaded, [rows] = bl.Dataset.load(folder), glob.glob(folder + "/*.arrow")
+        os.truncate(rows, int(os.path.getsize(rows) * float(sys.argv[2])))
+        try:
+            loaded.save(folder + "/copy")
+        except bl.DataError as error:
+            print("cut short" in str(error), os.listdir(folder + "/copy"))
+    """
+    assert run_with_sample(code, tmp_path, kept) == "True []\n"
+
+
+@pytest.mark.parametrize("pack", ["joined", "isolated"])
+def test_a_packed_stream_finds_its_corpus_again(write, tmp_path, pack):
+    text = "".join(f"line {i * i}\n" for i in range(5000))
+    stream = bl.read(write(text, "x.txt"), stream=True)
+    bl.Dataset(stream, bl.Tokenizer.bytes(), max_length=37, pack=pack).save(tmp_path / "d")
+    assert len(bl.Dataset.load(tmp_path / "d").corpus) == 5000
+    write(text.replace("line 16\n", "line 61\n"), "x.txt")
+    with pytest.raises(bl.DataError, match="no longer"):
+        _ = bl.Dataset.load(tmp_path / "d").corpus
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [{"tokens": words, "y": ["A", "B"]} for words in (["ab", "c"], ["a", "bc"])],
+        [{"text": a, "text_pair": b, "y": "A"} for a, b in (("ab", "c"), ("a", "bc"))],
+    ],
+)
+def test_the_same_pieces_divided_otherwise_are_other_data(write, tmp_path, versions):
+    def encode(example):
+        path = write(json.dumps(example), "x.jsonl")
+        return bl.Dataset(path, bl.Tokenizer.bytes(), bl.Labels.fit(path, "y"))
+
+    first, second = map(encode, versions)
+    first.save(tmp_path / "d")
+    with pytest.raises(ValueError, match="the data differs"):
+        bl.Loader(second, 1).load_state_dict(bl.Loader(first, 1).state_dict())
+    with pytest.raises(ValueError, match="different datasets"):
+        bl.Predictions(first).merge(bl.Predictions(second))
+    with pytest.raises(bl.DataError, match="no longer"):
+        bl.Predictions(bl.Dataset.load(tmp_path / "d"))
 
 
 @pytest.mark.parametrize("stream", [False, True])

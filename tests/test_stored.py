@@ -4,6 +4,7 @@ import json
 import shutil
 import zlib
 
+import numpy as np
 import pytest
 import stored_support as stored
 import xxhash
@@ -94,3 +95,15 @@ def test_a_state_from_between_epochs_starts_the_next(corpora):
     loader.load_state_dict(RECORD["states"]["stream"]["between epochs"])
     fresh.set_epoch(1)
     assert checksums(loader) == checksums(fresh)
+
+
+def test_a_state_from_before_its_tokenizer_was_saved(corpora):
+    record, loader = RECORD["states"]["stream"]["unsaved"], stored.loaders(corpora)["stream"]()
+    loader.load_state_dict(record["state"])
+    assert checksums(loader) == record["rest"]
+
+
+def test_a_state_of_arrays():
+    loader = bl.Loader(bl.Arrays({"x": np.arange(60).reshape(10, 2, 3)}, np.arange(10)), 4)
+    loader.load_state_dict(json.loads((V1 / "arrays-state.json").read_text()))
+    assert [numbers.tolist() for _, numbers in loader] == [[4, 5, 6, 7], [8, 9]]

@@ -76,10 +76,8 @@ def test_texts_and_pairs(tokenizer):
         map(tokenizer.encode, firsts)
     )
     pairs = bl.read({"a": firsts, "b": seconds}, text=("a", "b"))
-    batch, expected = (
-        only_batch(bl.Dataset(pairs, tokenizer)),
-        tokenizer.encode_batch(firsts, seconds),
-    )
+    batch = bl.Loader(bl.Dataset(pairs, tokenizer), 2, extras=["token_type_ids"]).peek()
+    expected = tokenizer.encode_batch(firsts, seconds)
     assert np.concatenate(unpadded(batch, "input_ids")).tolist() == expected.ids.tolist()
     types = np.concatenate(unpadded(batch, "token_type_ids"))
     assert types.tolist() == expected.token_type_ids.tolist()

@@ -1,9 +1,12 @@
 import itertools
 import pickle
+import shutil
+import tempfile
 
 import pytest
 import torch
 from helpers import SAMPLE, as_lists, order_of
+from torch.utils import _pytree
 from torch.utils.data import ConcatDataset, DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
@@ -118,3 +121,25 @@ def test_a_pickled_copy_has_epochs_of_its_own(numbers):
     copy = pickle.loads(pickle.dumps(original))
     workers = DataLoader(copy, batch_size=None, num_workers=2)
     assert [order_of(workers), order_of(workers)] == [order_of(original), order_of(original)]
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_epochs_go_on_when_the_temporary_folder_is_cleared(numbers, tmp_path, monkeypatch, start):
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(tmp_path))
+        batches = shuffled(numbers).as_torch()
+    workers = DataLoader(batches, batch_size=None, num_workers=1, multiprocessing_context=start)
+    alone = shuffled(numbers)
+    for _ in range(2):
+        assert order_of(workers) == order_of(alone)
+        for folder in tmp_path.glob("batchloom-*"):
+            shutil.rmtree(folder)
+
+
+def test_tree_map_reaches_a_batchs_tensors(sample):
+    first, second = itertools.islice(bl.Loader(sample, 4, pad_to=20, tensors="pt"), 2)
+    summed = _pytree.tree_map(torch.add, first, second)
+    assert (type(summed), summed.index.tolist()) == (bl.Batch, [0, 1, 2, 3])
+    assert summed["input_ids"].equal(first["input_ids"] + second["input_ids"])
+    paths = [_pytree.keystr(path) for path, _ in _pytree.tree_flatten_with_path(first)[0]]
+    assert paths == [f"[{key!r}]" for key in first]

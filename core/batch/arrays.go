@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/work"
@@ -75,7 +76,7 @@ func (a *Arrays) Len() int { return a.arrays[0].Shape[0] }
 func (a *Arrays) Keys() []Key {
 	keys := make([]Key, len(a.arrays))
 	for k, g := range a.arrays {
-		keys[k] = Key{g.Name, g.DType, g.Shape[1:]}
+		keys[k] = Key{Name: g.Name, DType: g.DType, Shape: g.Shape[1:]}
 	}
 	return keys
 }
@@ -87,9 +88,13 @@ func (a *Arrays) Widths() []int32 { return nil }
 func (a *Arrays) RowBytes() int { return a.rowBytes }
 
 // Fingerprint hashes the shapes and up to 16 MiB of evenly spaced rows, as the arrays may be on disk.
-func (a *Arrays) Fingerprint() uint64 {
+func (a *Arrays) Fingerprint() dataset.Fingerprint {
 	hash := xxh3.New()
-	_, _ = fmt.Fprint(hash, a.Keys())
+	var described []string
+	for _, key := range a.Keys() {
+		described = append(described, fmt.Sprintf("{%s %s %v}", key.Name, key.DType, key.Shape))
+	}
+	_, _ = fmt.Fprint(hash, described)
 	row := make([]byte, a.rowBytes)
 	step := 1 + a.Len()/max(1, 16<<20/max(a.rowBytes, 64))
 	for i := 0; i < a.Len(); i += step {
@@ -98,7 +103,7 @@ func (a *Arrays) Fingerprint() uint64 {
 			_, _ = hash.Write(row[:g.rowBytes()])
 		}
 	}
-	return hash.Sum64()
+	return dataset.Fingerprint{Rows: hash.Sum64()}
 }
 
 // Collate copies the given rows. Arrays have no way to mark a row as a filler, so it is left out.
@@ -106,7 +111,8 @@ func (a *Arrays) Collate(ctx context.Context, index []int64, _ int) (*Batch, err
 	if slices.Contains(index[:1], Filler) {
 		index = nil
 	}
-	b := newBatch(index, len(a.arrays), func(k int) (width, rowBytes int) { return 0, a.arrays[k].rowBytes() })
+	b := newBatch(len(index), len(a.arrays), func(k int) (width, bytes int) { return 0, len(index) * a.arrays[k].rowBytes() })
+	copy(b.Index(), index)
 	const jobBytes = 512 << 10
 	rowsPerJob := max(1, jobBytes/max(1, a.rowBytes))
 	return b, work.Each(ctx, (len(index)+rowsPerJob-1)/rowsPerJob, func(_, job int) error {

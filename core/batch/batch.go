@@ -18,6 +18,9 @@ type Key struct {
 	Name  string `json:"name"`
 	DType string `json:"dtype"` // as NumPy spells it
 	Shape []int  `json:"shape"` // after the rows; a first -1 is the width, which varies by batch
+
+	// PerBatch marks an array that describes the whole batch, and has no axis of rows.
+	PerBatch bool `json:"per_batch,omitzero"`
 }
 
 // An Array is where one key's values are in a batch's memory, row after row.
@@ -47,19 +50,18 @@ func (b *Batch) Index() []int64 { return mem.Cast[int64](b.Memory)[:b.Rows] }
 // Int64s returns the memory from the start of array k.
 func (b *Batch) Int64s(k int) []int64 { return mem.Cast[int64](b.Memory[b.Arrays[k].Offset:]) }
 
-// newBatch lays out arrays for the rows. shape gives key k's width, and its bytes per row.
-func newBatch(index []int64, keys int, shape func(k int) (width, rowBytes int)) *Batch {
+// newBatch lays out the row numbers and the arrays. shape gives key k's width, and its size in bytes.
+func newBatch(rows, keys int, shape func(k int) (width, bytes int)) *Batch {
 	var few [16]Array
-	arrays, size := few[:0], aligned(8*len(index))
+	arrays, size := few[:0], aligned(8*rows)
 	for k := range keys {
-		width, rowBytes := shape(k)
+		width, bytes := shape(k)
 		arrays = append(arrays, Array{size, width})
-		size += aligned(len(index) * rowBytes)
+		size += aligned(bytes)
 	}
 	b := pool.get(size + alignment) // the spare keeps an empty last array inside the block
-	b.Rows, b.size, b.Arrays = len(index), size, append(b.Arrays[:0], arrays...)
+	b.Rows, b.size, b.Arrays = rows, size, append(b.Arrays[:0], arrays...)
 	b.Steps, b.Unlabelled = 1, false
-	copy(b.Index(), index)
 	return b
 }
 

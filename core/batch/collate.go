@@ -34,10 +34,10 @@ func (s *Shape) width(n int) int {
 // A Collator pads a dataset's rows into batches. It is a [Source].
 type Collator struct {
 	data    *dataset.Dataset
+	rows    *dataset.Ended // the data's, as the objective wants them
 	shape   Shape
 	columns []column
 	masker  *masker
-	first   int // the number of data's first row, if it is part of a stream
 }
 
 // An axis is what a column has a value for, in each row.
@@ -48,6 +48,7 @@ const (
 	perPiece
 	perWord
 	perChar
+	perBound // of the sequences in a whole batch
 	axes
 )
 
@@ -58,15 +59,27 @@ type column struct {
 	pad      *padding
 	isLabels bool
 	fill     func(cells []int64, r *row) // cells is the row's, from its first piece or word
+
+	fillWhole func(cells, bounds []int64) // instead, for a key of the whole batch; see [sequenceBounds]
 }
 
 // A row is a dataset's row in its place in a batch.
 type row struct {
-	dataset.Row
+	dataset.EndedRow
 	index              int64
 	from, to           int32 // its pieces in the block
 	firstWord, endWord int   // its own words in the block
 	shift              int   // the padding on its left
+}
+
+// pieces counts those that come from the block, and size the end token too.
+func (r *row) pieces() int { return int(r.to - r.from) }
+
+func (r *row) size() int {
+	if r.Ends {
+		return r.pieces() + 1
+	}
+	return r.pieces()
 }
 
 // NewCollator checks that a shape suits a dataset.
@@ -91,16 +104,23 @@ func newCollator(data *dataset.Dataset, shape Shape) (c *Collator, err error) {
 	if shape.PadTo > maxWidth || shape.PadToMultiple > maxWidth {
 		return nil, fault.Argumentf("batches cannot be padded to more than %d pieces", maxWidth)
 	}
-	c = &Collator{data: data, shape: shape, masker: newMasker(&data.Schema, &shape)}
-	c.columns, err = columnsOf(&data.Schema, &shape)
-	return c, err
+	if err := data.CheckIsolation(slices.Contains(shape.Extras, "seq_idx")); err != nil {
+		return nil, err
+	}
+	c = &Collator{shape: shape, masker: newMasker(&data.Schema, &shape)}
+	if c.columns, err = columnsOf(&data.Schema, &shape); err != nil {
+		return nil, err
+	}
+	return c.over(data)
 }
 
-// over returns the same collator for other rows with the same schema, numbered from first.
-func (c *Collator) over(data *dataset.Dataset, first int) *Collator {
+// over returns the same collator for other rows with the same schema.
+func (c *Collator) over(data *dataset.Dataset) (_ *Collator, err error) {
 	other := *c
-	other.data, other.first = data, first
-	return &other
+	if other.data, other.rows = data, data.AsTheyAre(); c.shape.Objective == Causal {
+		other.rows, err = data.Ended()
+	}
+	return &other, err
 }
 
 // checkWidths refuses a row that is too long for a fixed width, or for a budget if there is one.
@@ -114,14 +134,14 @@ func (c *Collator) checkWidths(maxTokens int) error {
 	}
 	for i, width := range c.Widths() {
 		if int(width) > most {
-			return c.data.Locate(i).Errorf("a row is %d pieces wide, more than %s=%d; raise that, or lower the dataset's max_length", width, option, most)
+			return c.data.Locate(c.rows.Row(i).Number).Errorf("a row is %d pieces wide, more than %s=%d; raise that, or lower the dataset's max_length", width, option, most)
 		}
 	}
 	return nil
 }
 
-// Len returns the dataset's number of rows.
-func (c *Collator) Len() int { return c.data.Len() }
+// Len returns the number of rows, which end tokens can make greater than the dataset's.
+func (c *Collator) Len() int { return c.rows.Len() }
 
 // Keys describes the arrays of a batch.
 func (c *Collator) Keys() []Key {
@@ -134,7 +154,7 @@ func (c *Collator) Keys() []Key {
 
 // Widths returns the width that each row would be padded to by itself.
 func (c *Collator) Widths() []int32 {
-	widths := c.data.Lengths()
+	widths := c.rows.Lengths()
 	for i, length := range widths {
 		widths[i] = int32(c.shape.width(int(length)))
 	}
@@ -142,15 +162,25 @@ func (c *Collator) Widths() []int32 {
 }
 
 // Fingerprint identifies the dataset.
-func (c *Collator) Fingerprint() uint64 { return c.data.Fingerprint() }
+func (c *Collator) Fingerprint() dataset.Fingerprint { return c.data.Fingerprint() }
 
 // Collate makes a batch of the given rows.
 func (c *Collator) Collate(_ context.Context, index []int64, epoch int) (*Batch, error) {
+	return c.collateRows(index, epoch, c.rows.Row)
+}
+
+// collateRows makes a batch of the rows that find gives for an index.
+func (c *Collator) collateRows(index []int64, epoch int, find func(int) dataset.EndedRow) (*Batch, error) {
 	rows := scratchRows.Get().(*[]row)
 	for _, n := range index {
-		*rows = append(*rows, c.row(n))
+		// A filler borrows the first row's pieces, since models cannot take an empty row.
+		r := row{EndedRow: find(max(int(n), 0)), index: Filler}
+		if n != Filler {
+			r.index = int64(r.Number)
+		}
+		*rows = append(*rows, r)
 	}
-	b, err := c.collateIntact(index, *rows, epoch)
+	b, err := c.collateIntact(*rows, epoch)
 	clear(*rows)
 	*rows = (*rows)[:0]
 	scratchRows.Put(rows)
@@ -165,7 +195,7 @@ func Single(data *dataset.Dataset, index int) ([]Key, *Batch, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &Collator{data: data, columns: columns}
+	c := &Collator{data: data, rows: data.AsTheyAre(), columns: columns}
 	b, err := Gather([]*Collator{c}, []int64{int64(index)}, 0)
 	return c.Keys(), b, err
 }
@@ -175,27 +205,24 @@ func Gather(from []*Collator, index []int64, epoch int) (*Batch, error) {
 	if len(index) == 0 || len(from) != len(index) {
 		return nil, fault.Argumentf("a batch needs at least one row, and a dataset for each")
 	}
-	rows := make([]row, len(index))
+	rows := make([]row, 0, len(index))
 	for i, c := range from {
 		switch {
-		case index[i] < 0 || index[i] >= int64(c.Len()):
-			return nil, fault.Argumentf("there is no row %d among %d", index[i], c.Len())
+		case index[i] < 0 || index[i] >= int64(c.data.Len()):
+			return nil, fault.Argumentf("there is no row %d among %d", index[i], c.data.Len())
 		case i > 0 && c != from[i-1] && !c.isLike(from[0]):
 			return nil, fault.Argumentf("these examples come from datasets with different tokenizers or labels, and cannot share a batch")
 		}
-		rows[i] = c.row(index[i])
+		for at, end := c.rows.Find(int(index[i])); at < end; at++ {
+			rows = append(rows, row{EndedRow: c.rows.Row(at), index: index[i]})
+		}
 	}
-	return from[0].collateIntact(index, rows, epoch)
+	return from[0].collateIntact(rows, epoch)
 }
 
 func (c *Collator) isLike(other *Collator) bool {
 	a, b := c.data, other.data
 	return reflect.DeepEqual(a.Schema, b.Schema) && reflect.DeepEqual(a.Labels, b.Labels) && reflect.DeepEqual(c.shape, other.shape)
-}
-
-func (c *Collator) row(index int64) row {
-	// A filler borrows the first row's pieces, since models cannot take an empty row.
-	return row{Row: c.data.Row(max(int(index)-c.first, 0)), index: index}
 }
 
 // locate finds the rows' pieces and words. Shuffled rows miss the cache in every
@@ -205,7 +232,9 @@ func (c *Collator) locate(rows []row) {
 	var touched int32
 	for i := range rows {
 		r := &rows[i]
-		r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]
+		if r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]; r.Cut {
+			r.to--
+		}
 		if schema.Words {
 			r.firstWord, r.endWord = int(r.WordBounds[r.At]), int(r.WordBounds[r.At+1])
 			touched += r.OwnFrom[r.At] + r.OwnTo[r.At]
@@ -226,6 +255,9 @@ func (c *Collator) locate(rows []row) {
 			r.endWord = r.firstWord
 		} else if schema.Words {
 			r.firstWord, r.endWord = r.OwnWords()
+			if r.Cut && r.endWord > r.firstWord && r.WordStarts[r.endWord-1] == r.to-r.from {
+				r.endWord--
+			}
 		}
 	}
 }
@@ -238,7 +270,7 @@ func touch(values []int32) int32 {
 }
 
 // collateIntact refuses rows whose saved file was damaged, before or while they were read.
-func (c *Collator) collateIntact(index []int64, rows []row, epoch int) (*Batch, error) {
+func (c *Collator) collateIntact(rows []row, epoch int) (*Batch, error) {
 	intact := func() (err error) {
 		for i := 0; i < len(rows) && err == nil; i++ {
 			err = rows[i].Intact()
@@ -248,15 +280,15 @@ func (c *Collator) collateIntact(index []int64, rows []row, epoch int) (*Batch, 
 	if err := intact(); err != nil {
 		return nil, err
 	}
-	return c.collate(index, rows, epoch), intact()
+	return c.collate(rows, epoch), intact()
 }
 
-func (c *Collator) collate(index []int64, rows []row, epoch int) *Batch {
+func (c *Collator) collate(rows []row, epoch int) *Batch {
 	c.locate(rows)
 	widths := [axes]int{perRow: 1}
 	for i := range rows {
 		r := &rows[i]
-		widths[perPiece] = max(widths[perPiece], int(r.to-r.from))
+		widths[perPiece] = max(widths[perPiece], r.size())
 		widths[perWord] = max(widths[perWord], r.endWord-r.firstWord)
 		if c.data.Schema.Chars {
 			widths[perChar] = max(widths[perChar], int(r.CharBounds[r.At+1]-r.CharBounds[r.At]))
@@ -265,28 +297,33 @@ func (c *Collator) collate(index []int64, rows []row, epoch int) *Batch {
 	widths[perPiece] = c.shape.width(widths[perPiece])
 	if c.shape.PadLeft {
 		for i := range rows {
-			rows[i].shift = widths[perPiece] - rows[i].Len()
+			rows[i].shift = widths[perPiece] - rows[i].size()
 		}
 	}
 
-	b := newBatch(index, len(c.columns), func(k int) (width, rowBytes int) {
+	var bounds []int64
+	if isIsolated(&c.data.Schema) {
+		bounds = sequenceBounds(rows, widths[perPiece])
+		widths[perBound] = len(bounds)
+	}
+
+	b := newBatch(len(rows), len(c.columns), func(k int) (width, bytes int) {
 		column := &c.columns[k]
-		return widths[column.axis], 8 * widths[column.axis] * column.depth()
+		return widths[column.axis], 8 * column.cells(len(rows), widths[column.axis])
 	})
+	index := b.Index()
+	for i := range rows {
+		index[i] = rows[i].index
+	}
 	for k := range c.columns {
 		column := &c.columns[k]
-		depth := column.depth()
-		stride := widths[column.axis] * depth
-		cells := b.Int64s(k)[:len(rows)*stride]
-		column.pad.fill(cells)
-		for i := range rows {
-			start := i * stride
-			if column.axis == perPiece {
-				start += rows[i].shift * depth
-			}
-			column.fill(cells[start:(i+1)*stride], &rows[i])
+		cells := b.Int64s(k)[:column.cells(len(rows), widths[column.axis])]
+		if column.pad.fill(cells); column.PerBatch {
+			column.fillWhole(cells, bounds)
+		} else {
+			column.fillRows(cells, rows)
 		}
-		if column.DType == "float32" {
+		if column.DType == "float32" || column.DType == "int32" {
 			narrow(cells)
 		}
 	}
@@ -307,6 +344,25 @@ func (c *Collator) collate(index []int64, rows []row, epoch int) *Batch {
 		}
 	}
 	return b
+}
+
+// cells returns the column's number of values in a batch.
+func (c *column) cells(rows, width int) int {
+	if c.PerBatch {
+		return width
+	}
+	return rows * width * c.depth()
+}
+
+func (c *column) fillRows(cells []int64, rows []row) {
+	depth, stride := c.depth(), len(cells)/len(rows)
+	for i := range rows {
+		start := i * stride
+		if c.axis == perPiece {
+			start += rows[i].shift * depth
+		}
+		c.fill(cells[start:(i+1)*stride], &rows[i])
+	}
 }
 
 // countLabels counts the labelled cells of the batch's array k, up to enough.

@@ -10,7 +10,7 @@ import (
 )
 
 // Extras lists the arrays that a batch has only on request.
-var Extras = []string{"index", "lengths", "word_mask", "word_ids", "word_starts", "word_counts", "offsets", "position_ids", "token_type_ids"}
+var Extras = []string{"index", "lengths", "word_mask", "word_ids", "word_starts", "word_counts", "offsets", "position_ids", "token_type_ids", "seq_idx"}
 
 // needsAlignment reports whether the shape asks for what only an aligned dataset has.
 func (shape *Shape) needsAlignment(s *dataset.Schema) bool {
@@ -32,14 +32,18 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 	ones := padWith(1)
 	columns := []column{
 		newColumn("input_ids", perPiece, padWith(int(s.Tokens.Pad)), func(cells []int64, r *row) {
-			widen(cells, r.IDs[r.from:r.to])
+			r.fillIDs(cells, s)
 		}),
 		newColumn("attention_mask", perPiece, nil, func(cells []int64, r *row) {
-			ones.fill(cells[:r.to-r.from])
+			ones.fill(cells[:r.size()])
 		}),
 	}
 	extras := shape.Extras
-	if s.Pairs {
+	if shape.PadLeft {
+		// Or a model would count the padding among the positions.
+		extras = append([]string{"position_ids"}, extras...)
+	}
+	if s.TokenTypes {
 		extras = append([]string{"token_type_ids"}, extras...)
 	}
 	if s.Pack == dataset.Isolated {
@@ -59,9 +63,15 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 		if s.Pack != "" && (name == "offsets" || strings.HasPrefix(name, "word_")) {
 			return nil, fault.Argumentf("a packed row holds several examples, so it has no %s", name)
 		}
+		if name == "seq_idx" && !isIsolated(s) {
+			return nil, fault.Argumentf(`seq_idx numbers the examples that share a row; use pack="isolated"`)
+		}
 		if !slices.Contains(extras[:i], name) {
 			columns = append(columns, extraColumn(name, s))
 		}
+	}
+	if isIsolated(s) {
+		columns = append(columns, sequenceColumns()...)
 	}
 	if shape.Objective != "" {
 		labels, err := objectiveColumn(s, shape)
@@ -76,6 +86,12 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 		}
 	}
 	return columns, nil
+}
+
+func (r *row) fillIDs(cells []int64, s *dataset.Schema) {
+	if widen(cells, r.IDs[r.from:r.to]); r.Ends {
+		cells[r.pieces()] = int64(s.Tokens.End)
+	}
 }
 
 func charColumns(s *dataset.Schema) []column {
@@ -125,7 +141,7 @@ func extraColumn(name string, s *dataset.Schema) column {
 	case "index":
 		return newColumn(name, perRow, nil, func(cells []int64, r *row) { cells[0] = r.index })
 	case "lengths":
-		return newColumn(name, perRow, nil, func(cells []int64, r *row) { cells[0] = int64(r.Len()) })
+		return newColumn(name, perRow, nil, func(cells []int64, r *row) { cells[0] = int64(r.size()) })
 	case "word_counts":
 		return newColumn(name, perRow, nil, func(cells []int64, r *row) { cells[0] = int64(r.endWord - r.firstWord) })
 	case "word_mask":
@@ -146,11 +162,13 @@ func extraColumn(name string, s *dataset.Schema) column {
 		c := newColumn(name, perPiece, nil, func(cells []int64, r *row) { widen(cells, r.Offsets[2*r.from:2*r.to]) })
 		c.Shape = []int{-1, 2}
 		return c
+	case "seq_idx":
+		return sequenceNumbers(name)
 	case "position_ids":
 		// RoBERTa's family gives padding the position before the first.
 		first := s.Tokens.FirstPosition
 		return newColumn(name, perPiece, padWith(max(0, first-1)), func(cells []int64, r *row) {
-			for i := range r.Len() {
+			for i := range r.size() {
 				if cells[i] = int64(first + i); s.Pack == dataset.Isolated {
 					cells[i] = int64(first) + int64(r.Positions[int(r.from)+i])
 				}
@@ -159,13 +177,17 @@ func extraColumn(name string, s *dataset.Schema) column {
 	}
 	return newColumn(name, perPiece, nil, func(cells []int64, r *row) {
 		start, frame := 0, s.Frame()
-		for part, end := range partEnds(r, s) {
+		ends := partEnds(r, s)
+		ends[1] += frame.Turn
+		for part, end := range ends {
 			for ; start < end; start++ {
 				cells[start] = int64(frame.Types[part])
 			}
 		}
 		if len(frame.After) > 0 {
 			cells[start-1] = int64(frame.LastType)
+		} else if r.Ends && s.Pairs {
+			cells[start] = int64(frame.Types[3])
 		}
 	})
 }
@@ -174,12 +196,12 @@ func extraColumn(name string, s *dataset.Schema) column {
 // text, the specials between, the second text, and the specials after.
 func partEnds(r *row, s *dataset.Schema) [5]int {
 	frame := s.Frame()
-	last := r.Len() - len(frame.After)
+	last := r.pieces() - len(frame.After)
 	second := last
 	if s.Pairs {
-		second = int(r.Seconds[r.At])
+		second = min(last, int(r.Seconds[r.At]))
 	}
-	return [5]int{len(frame.Before), second - len(frame.Between), second, last, r.Len()}
+	return [5]int{len(frame.Before), second - len(frame.Between), second, last, r.pieces()}
 }
 
 // fillWordIDs gives each piece the number of its word in its text.

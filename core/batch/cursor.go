@@ -24,6 +24,8 @@ type Cursor struct {
 	Start Position // that of its first batch
 	End   int      // the value of Steps at which the epoch is over, or -1 if that is unknown
 
+	ByLane bool // its batches' row numbers need [StreamLoader.Renumber]
+
 	begin   func()
 	running sync.WaitGroup
 	borrows bool // whether it reads memory that its caller may free after Release

@@ -25,7 +25,9 @@ func TestASharedCursorKeepsTheOrderUpToTheEndOrAFailure(t *testing.T) {
 				if time.Sleep(pause); step == failing {
 					return nil, failure
 				}
-				return newBatch([]int64{step}, 0, nil), nil
+				b := newBatch(1, 0, nil)
+				b.Index()[0] = step
+				return b, nil
 			}
 		})
 		delivered, last := int64(0), error(nil)

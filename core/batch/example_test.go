@@ -24,12 +24,12 @@ func Example() {
 	ctx := context.Background()
 	text := "# global.columns = ID FORM UPOS\n1\tI\tPRON\n2\tam\tAUX\n\n1\tgo\tVERB\n"
 	sentences := must(corpus.Read(ctx, []corpus.Source{{Path: "a.conllu", Data: []byte(text)}}, corpus.Options{}))
-	labels := must(label.Fit(ctx, sentences.Blocks(ctx), []label.Set{{Name: "labels", Spec: label.Spec{Field: "upos"}}}))
+	labels := must(label.Fit(ctx, sentences, []label.Set{{Name: "labels", Spec: label.Spec{Field: "upos"}}}))
 	rows := must(dataset.New(ctx, sentences, tokenize.Bytes(), labels, dataset.Options{}))
 	collator := must(batch.NewCollator(ctx, rows, batch.Shape{}))
 	loader := must(batch.NewLoader(collator, batch.Order{BatchSize: 2}))
 
-	for b, err := range must(loader.Start(batch.Position{}, batch.Share{}, 0)).All() {
+	for b, err := range must(loader.Start(ctx, batch.Position{}, batch.Share{}, 0)).All() {
 		must(b, err)
 		for k, key := range loader.Keys() {
 			fmt.Println(key.Name, b.Int64s(k)[:b.Rows*b.Arrays[k].Width])

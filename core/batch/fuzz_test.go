@@ -25,17 +25,17 @@ func must[T any](value T, err error) T {
 // fuzzStates checks that a state is refused, or leads to an orderly pass.
 func fuzzStates(f *testing.F, loader Passes, seeds ...Position) {
 	for _, at := range seeds {
-		f.Add(must(json.Marshal(must(loader.Save(at)))))
+		f.Add(must(json.Marshal(must(loader.Save(f.Context(), at)))))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var state State
 		if json.Unmarshal(text, &state) != nil {
 			return
 		}
-		at, err := loader.Restore(state)
+		at, err := loader.Restore(t.Context(), state)
 		var cursor *Cursor
 		if err == nil {
-			cursor, err = loader.Start(at, Share{Rank: 1, Ranks: 2, Stride: 2}, 1)
+			cursor, err = loader.Start(t.Context(), at, Share{Rank: 1, Ranks: 2, Stride: 2}, 1)
 		}
 		if err == nil {
 			for _, err = range cursor.All() {
@@ -62,8 +62,8 @@ func FuzzStreamState(f *testing.F) {
 	source := must(corpus.Open(f.Context(), []string{path}, corpus.Options{}))
 	stream := must(dataset.NewStream(f.Context(), source, tokenize.Bytes(), nil, dataset.Options{}))
 	fuzzStates(f, must(NewStreamLoader(f.Context(), stream, Shape{}, Order{BatchSize: 2, ShuffleBuffer: 8, Shuffle: true})),
-		Position{}, Position{Steps: 3, Ranks: 2, Window: &Window{Skip: 8, Row: 8, Step: 2}}, Position{Steps: 1<<63 - 1, Ranks: 2},
-		Position{Ranks: 2, Window: &Window{Part: corpus.Offset{Byte: 1 << 62}, Skip: 1<<63 - 1, Row: 1<<63 - 1}})
+		Position{}, Position{Steps: 1, Ranks: 2, Version1: true}, Position{Steps: 3, Ranks: 2, Window: &Window{Skip: 8, Row: 8, Step: 2}}, Position{Steps: 1<<63 - 1, Ranks: 2},
+		Position{Ranks: 2, Window: &Window{Part: places{{Offset: corpus.Offset{Byte: 1 << 62}}}, Skip: 1<<63 - 1, Row: 1<<63 - 1}})
 }
 
 // FuzzImport checks that rows which come back as Arrow are refused, or can be padded.
@@ -75,7 +75,7 @@ func FuzzImport(f *testing.F) {
 	}
 	shape := Shape{Extras: []string{"word_mask", "word_ids", "word_starts", "offsets"}}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		rows, err := dataset.Import(data, slices.Clip(file))
+		rows, err := dataset.Import(dataset.Header(data), slices.Clip(file))
 		if err != nil {
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/work"
 )
@@ -18,7 +19,7 @@ type Source interface {
 	Widths() []int32
 
 	// Fingerprint tells this data from other data, for refusing a saved position.
-	Fingerprint() uint64
+	Fingerprint() dataset.Fingerprint
 
 	// Collate makes a batch of rows; one may be a [Filler]. Whatever is random
 	// in it may depend only on the rows and the epoch.
@@ -37,9 +38,9 @@ const bundleBytes = 128 << 10
 // Passes is what a [Loader] and a [StreamLoader] have in common.
 type Passes interface {
 	Keys() []Key
-	Start(at Position, share Share, skip int) (*Cursor, error)
-	Save(at Position) (State, error)
-	Restore(saved State) (Position, error)
+	Start(ctx context.Context, at Position, share Share, skip int) (*Cursor, error)
+	Save(ctx context.Context, at Position) (State, error)
+	Restore(ctx context.Context, saved State) (Position, error)
 }
 
 // A Position is a place in the order of delivery. It is the same on every rank.
@@ -52,7 +53,13 @@ type Position struct {
 	Origin int `json:"origin"`
 
 	Window *Window `json:"window,omitempty"` // in a stream, where to start reading
+
+	// Version1 marks the epoch in which a state of that version was restored. It ends with the rows and the order that it began with.
+	Version1 bool `json:"version_1,omitzero"`
 }
+
+// hasBegun is false between epochs. A pass that has delivered nothing yet still knows its ranks.
+func (at Position) hasBegun() bool { return at.Steps > 0 || at.Origin > 0 || at.Ranks > 0 }
 
 // A Share is the part of an epoch that one consumer takes.
 type Share struct {
@@ -73,10 +80,11 @@ const maxRanks = 1 << 16
 
 // A Loader plans the epochs of a source. It holds no position, and is safe for concurrent use.
 type Loader struct {
-	source      Source
-	order       Order
-	widths      []int32 // if rows are grouped
-	fingerprint func() uint64
+	source     Source
+	order      Order
+	widths     []int32 // if rows are grouped
+	widthsHash func() uint64
+	version1   once[*Loader]
 
 	mu     sync.Mutex
 	latest *epoch
@@ -86,9 +94,7 @@ type Loader struct {
 func NewLoader(source Source, order Order) (*Loader, error) {
 	order.ShuffleBuffer = 0
 	l := &Loader{source: source, order: order}
-	l.fingerprint = sync.OnceValue(func() uint64 {
-		return source.Fingerprint() ^ hashWidths(l.widths) // padding options move rows between buckets
-	})
+	l.widthsHash = sync.OnceValue(func() uint64 { return hashWidths(l.widths) })
 	switch err := order.check(); {
 	case err != nil:
 		return nil, err
@@ -109,6 +115,9 @@ func NewLoader(source Source, order Order) (*Loader, error) {
 // Keys describes the arrays of a batch.
 func (l *Loader) Keys() []Key { return l.source.Keys() }
 
+// Len returns the number of rows in an epoch, before any are dropped.
+func (l *Loader) Len() int { return l.source.Len() }
+
 func (l *Loader) epoch(number int) *epoch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -119,13 +128,20 @@ func (l *Loader) epoch(number int) *epoch {
 }
 
 // Size returns the steps that every rank takes in an epoch, and the rows that they get between them.
-func (l *Loader) Size(epoch, ranks int) (steps, rows int, err error) {
+func (l *Loader) Size(ctx context.Context, at Position, ranks int) (steps, rows int, err error) {
 	share, err := Share{Ranks: ranks}.check()
+	if err == nil {
+		l, err = l.planner(ctx, at)
+	}
 	if err != nil {
 		return 0, 0, err
 	}
 	ranks = share.Ranks
-	batches := l.order.deal(l.epoch(epoch), 0, ranks)
+	e := &epoch{size: l.source.Len()} // the order matters only to groups
+	if l.order.grouped() {
+		e = l.epoch(at.Epoch)
+	}
+	batches := l.order.deal(e, 0, ranks)
 	if len(batches) > 0 {
 		rows = batches[len(batches)-1].to
 	}
@@ -154,8 +170,11 @@ func (l *Loader) checkPosition(at Position) error {
 
 // Start returns a cursor over a share of the rest of an epoch, from at on, after
 // leaving out skip steps. If the number of ranks has changed, the rest is dealt anew.
-func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
+func (l *Loader) Start(ctx context.Context, at Position, share Share, skip int) (*Cursor, error) {
 	share, err := share.check()
+	if err == nil {
+		l, err = l.planner(ctx, at)
+	}
 	if err == nil {
 		err = l.checkPosition(at)
 	}
@@ -164,7 +183,7 @@ func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
 	}
 	e := l.epoch(at.Epoch)
 	if max(1, at.Ranks) != share.Ranks {
-		at = Position{Epoch: at.Epoch, Origin: l.delivered(e, at)}
+		at = Position{Epoch: at.Epoch, Origin: l.delivered(e, at), Version1: at.Version1}
 	}
 	at.Ranks = share.Ranks
 	at.Steps += max(0, skip)
@@ -183,7 +202,7 @@ func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
 		rows, bundled := mine(step).len(), 0
 		index := make([]int64, 0, rows)
 		for ; bundled == 0 || step < steps && rows > 0 && mine(step).len() == rows && len(index)+rows <= bundleRows; step += share.Stride {
-			index, bundled = e.index(index, mine(step), 0), bundled+1
+			index, bundled = e.index(index, mine(step)), bundled+1
 		}
 		return func(ctx context.Context) (*Batch, error) {
 			b, err := l.source.Collate(ctx, index, at.Epoch)
@@ -201,7 +220,11 @@ func (l *Loader) Start(at Position, share Share, skip int) (*Cursor, error) {
 // Take makes a batch of the next n rows, or of all that remain, and returns the
 // position after it. The batch is nil if none remain.
 func (l *Loader) Take(ctx context.Context, at Position, n int) (*Batch, Position, error) {
-	if err := l.checkPosition(at); err != nil {
+	l, err := l.planner(ctx, at)
+	if err == nil {
+		err = l.checkPosition(at)
+	}
+	if err != nil {
 		return nil, at, err
 	}
 	if n < 1 {
@@ -213,13 +236,17 @@ func (l *Loader) Take(ctx context.Context, at Position, n int) (*Batch, Position
 		return nil, at, nil
 	}
 	to := from + min(n, len(e.rows)-from)
-	b, err := l.source.Collate(ctx, e.index(nil, span{from, to}, 0), at.Epoch)
-	return b, Position{Epoch: at.Epoch, Ranks: 1, Origin: to}, err
+	b, err := l.source.Collate(ctx, e.index(nil, span{from, to}), at.Epoch)
+	return b, Position{Epoch: at.Epoch, Ranks: 1, Origin: to, Version1: at.Version1}, err
 }
 
 // CountLabels counts, for each key of labels, the labelled cells of every batch
 // of an epoch: step after step, and in each step rank after rank.
-func (l *Loader) CountLabels(ctx context.Context, epoch, ranks int) (map[string][]int64, error) {
+func (l *Loader) CountLabels(ctx context.Context, at Position, ranks int) (map[string][]int64, error) {
+	l, err := l.planner(ctx, at)
+	if err != nil {
+		return nil, err
+	}
 	c, ok := l.source.(*Collator)
 	if !ok {
 		return nil, fault.Argumentf("arrays have no labels to count")
@@ -228,7 +255,7 @@ func (l *Loader) CountLabels(ctx context.Context, epoch, ranks int) (map[string]
 	if err != nil {
 		return nil, err
 	}
-	e := l.epoch(epoch)
+	e := l.epoch(at.Epoch)
 	batches := l.order.deal(e, 0, share.Ranks)
 	counts := map[string][]int64{}
 	for _, column := range c.columns {
@@ -237,7 +264,7 @@ func (l *Loader) CountLabels(ctx context.Context, epoch, ranks int) (map[string]
 		}
 	}
 	return counts, work.Each(ctx, len(batches), func(_, i int) error {
-		b, err := c.Collate(ctx, e.index(nil, batches[i], 0), epoch)
+		b, err := c.Collate(ctx, e.index(nil, batches[i]), at.Epoch)
 		if err != nil {
 			return err
 		}
@@ -251,13 +278,13 @@ func (l *Loader) CountLabels(ctx context.Context, epoch, ranks int) (map[string]
 	})
 }
 
-// index appends a batch's row numbers, which count from first.
-func (e *epoch) index(index []int64, batch span, first int) []int64 {
+// index appends a batch's row numbers.
+func (e *epoch) index(index []int64, batch span) []int64 {
 	if batch.len() == 0 {
 		return append(index, Filler)
 	}
 	for _, row := range e.rows[batch.from:batch.to] {
-		index = append(index, int64(first)+int64(row))
+		index = append(index, int64(row))
 	}
 	return index
 }

@@ -14,7 +14,7 @@ type Objective string
 
 // The empty Objective makes none.
 const (
-	Causal      Objective = "causal"       // each piece; the model shifts them by one
+	Causal      Objective = "causal"       // each piece, and the end token; the model shifts them by one
 	Masked      Objective = "masked"       // some pieces, which are hidden in the input
 	MaskedWords Objective = "masked_words" // likewise, all the pieces of some words
 )
@@ -28,13 +28,14 @@ func objectiveColumn(s *dataset.Schema, shape *Shape) (column, error) {
 			if r.index == Filler {
 				return
 			}
-			widen(cells, r.IDs[r.from:r.to])
+			r.fillIDs(cells, s)
 			// Nothing is predicted from padding, from another example, or in two windows.
+			// Only an example's last window teaches that it ends.
 			if own := int(r.OwnFrom[r.At]); own > len(s.Frame().Before) || r.shift > 0 {
-				ignore(cells[:min(r.Len(), max(1, own))])
+				ignore(cells[:min(r.size(), max(1, own))])
 			}
-			if own := int(r.OwnTo[r.At]); own < r.Len()-len(s.Frame().After) {
-				ignore(cells[own:r.Len()])
+			if own := int(r.OwnTo[r.At]); own < r.pieces() && !r.IsLast() {
+				ignore(cells[own:r.pieces()])
 			}
 			if s.Pack == dataset.Isolated {
 				for i, position := range r.Pieces(r.Positions) {

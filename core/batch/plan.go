@@ -40,13 +40,14 @@ func (s span) len() int { return s.to - s.from }
 // data, the options and its number alone, and is the same on every rank.
 type epoch struct {
 	number uint64
+	size   int // its number of rows
 	rows   []uint32
 	ends   []int // of its batches, if they are grouped by length; otherwise any cut will do
 }
 
 // newEpoch orders n rows. widths, their padded lengths, is only needed for grouping.
 func (o *Order) newEpoch(number uint64, n int, widths []int32) *epoch {
-	e := &epoch{number: number, rows: mem.Make[uint32](n)}
+	e := &epoch{number: number, size: n, rows: mem.Make[uint32](n)}
 	for i := range e.rows {
 		e.rows[i] = uint32(i)
 	}
@@ -136,14 +137,14 @@ func (o *Order) deal(e *epoch, origin, ranks int) []span {
 			batches, origin = append(batches, span{origin, end}), end
 		}
 	} else {
-		batches = make([]span, 0, (len(e.rows)-origin)/o.BatchSize+ranks)
-		for origin < len(e.rows) {
-			end := origin + min(o.BatchSize, len(e.rows)-origin)
+		batches = make([]span, 0, (e.size-origin)/o.BatchSize+ranks)
+		for origin < e.size {
+			end := origin + min(o.BatchSize, e.size-origin)
 			batches, origin = append(batches, span{origin, end}), end
 		}
 	}
 	if !o.DropLast {
-		return evenOut(batches, len(e.rows), ranks)
+		return evenOut(batches, e.size, ranks)
 	}
 	if n := len(batches); n > 0 && o.MaxTokens == 0 && batches[n-1].len() < o.BatchSize {
 		batches = batches[:n-1]

@@ -2,10 +2,11 @@ package batch
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/dataset"
@@ -17,21 +18,32 @@ import (
 // at a time, a window, and plans each as a [Loader] plans an epoch. Every rank
 // and worker reads the whole stream and follows the same plan.
 type StreamLoader struct {
-	stream      *dataset.Stream
-	head        *Collator
-	order       Order
-	fingerprint func() (uint64, error)
+	stream *dataset.Stream
+	head   *Collator
+	order  Order
+	ranges []*corpus.Stream // what a shuffle reorders; the whole stream if there is none
+
+	starts    once[[]int64]             // of the ranges, in rows
+	numbering atomic.Pointer[numbering] // the latest
+
+	encoding once[uint64]
+	files    once[streamFiles]
+
+	version1 once[*StreamLoader]
+	sampled  []hash // in that one: the fingerprints that its states may have
 
 	mu      sync.Mutex
-	windows map[int][]Window // those seen so far, in order, by the number of ranks
+	windows map[pass][]Window // those seen so far, in order
 }
 
-// A Window says where a run of a stream's rows starts. It is the same in every epoch.
+type pass struct{ epoch, ranks int }
+
+// A Window says where a run of a stream's rows starts in an epoch.
 type Window struct {
-	Part corpus.Offset `json:"part"` // the part that has its first row
-	Skip int           `json:"skip"` // the rows of that part that come before
-	Row  int           `json:"row"`  // the rows of the stream that come before
-	Step int           `json:"step"` // the steps that come before
+	Part places `json:"part"` // the part that has its first row
+	Skip int    `json:"skip"` // the rows of that part that come before
+	Row  int    `json:"row"`  // the rows of the epoch that come before
+	Step int    `json:"step"` // the steps that come before
 }
 
 // NewStreamLoader checks that a shape and an order suit a stream.
@@ -47,7 +59,12 @@ func NewStreamLoader(ctx context.Context, stream *dataset.Stream, shape Shape, o
 			return nil, err
 		}
 	}
-	l = &StreamLoader{stream: stream, order: order, fingerprint: sync.OnceValues(stream.Fingerprint), windows: map[int][]Window{}}
+	l = &StreamLoader{stream: stream, order: order, ranges: []*corpus.Stream{stream.Source}}
+	if order.Shuffle {
+		if l.ranges, err = stream.Source.Ranges(); err != nil {
+			return nil, err
+		}
+	}
 	l.head, err = newCollator(stream.Head(), shape)
 	return l, err
 }
@@ -57,8 +74,11 @@ func (l *StreamLoader) Keys() []Key { return l.head.Keys() }
 
 // Start is [Loader.Start], except that the number of ranks cannot change within an
 // epoch, and that the cursor's End is unknown.
-func (l *StreamLoader) Start(at Position, share Share, skip int) (*Cursor, error) {
+func (l *StreamLoader) Start(ctx context.Context, at Position, share Share, skip int) (*Cursor, error) {
 	share, err := share.check()
+	if err == nil {
+		l, err = l.planner(ctx, at)
+	}
 	if err == nil {
 		at = l.withWindow(at)
 		err = checkStreamPosition(at)
@@ -71,17 +91,21 @@ func (l *StreamLoader) Start(at Position, share Share, skip int) (*Cursor, error
 			"start an epoch with set_epoch, or use a saved dataset, which can", max(1, at.Ranks), share.Ranks)
 	}
 	at.Ranks, at.Steps = share.Ranks, at.Steps+max(0, skip)
+	shown := slices.IndexFunc(l.head.columns, func(c column) bool { return c.Name == "index" })
 	c := newCursor(func(ctx context.Context, deliver func(*Batch) bool) error {
 		step := at.Steps
-		for w, err := range l.read(ctx, *at.Window, share.Ranks) {
+		for w, err := range l.read(ctx, at) {
 			if err != nil {
 				return err
 			}
-			rows := l.order.newEpoch(mix(uint64(at.Epoch))^uint64(w.Row), w.rows, w.widths)
+			rows := l.order.newEpoch(mix(uint64(at.Epoch))^uint64(w.Row), len(w.rows), w.widths)
 			batches := w.order.deal(rows, 0, share.Ranks)
 			for ; step < w.Step+w.steps; step += share.Stride {
-				index := rows.index(nil, batches[(step-w.Step)*share.Ranks+share.Rank], w.Row)
-				b, err := w.Collate(ctx, index, at.Epoch)
+				b, err := w.collate(rows.index(nil, batches[(step-w.Step)*share.Ranks+share.Rank]), at.Epoch)
+				if err == nil && shown >= 0 && l.numbersByLane() {
+					err = l.Renumber(ctx, at.Epoch, b.Index())
+					copy(b.Int64s(shown), b.Index())
+				}
 				if err != nil || !deliver(b) {
 					return err
 				}
@@ -89,46 +113,66 @@ func (l *StreamLoader) Start(at Position, share Share, skip int) (*Cursor, error
 		}
 		return nil
 	})
-	c.Start, c.End = at, -1
+	c.Start, c.End, c.ByLane = at, -1, shown < 0 && l.numbersByLane()
 	return c, nil
+}
+
+// A loadedPart is a part's rows, in the order in which windows take them.
+type loadedPart struct {
+	start places
+	rows  []dataset.EndedRow
 }
 
 // A loadedWindow is a window with its rows.
 type loadedWindow struct {
 	Window
-	*Collator
-	order       Order
-	rows, steps int
-	widths      []int32
+	head   *Collator
+	order  Order
+	rows   []dataset.EndedRow
+	widths []int32
+	steps  int
 }
 
-// read yields the windows from one on.
-func (l *StreamLoader) read(ctx context.Context, at Window, ranks int) iter.Seq2[*loadedWindow, error] {
+func (w *loadedWindow) collate(index []int64, epoch int) (*Batch, error) {
+	return w.head.collateRows(index, epoch, func(i int) dataset.EndedRow { return w.rows[i] })
+}
+
+// read yields the windows of an epoch from a position's on.
+func (l *StreamLoader) read(ctx context.Context, from Position) iter.Seq2[*loadedWindow, error] {
 	// With whole steps in a window, only the stream's last batch is short.
+	at, ranks := *from.Window, from.Ranks
 	unit := min(max(1, l.order.BatchSize), 1<<40) * ranks
 	size := (l.order.ShuffleBuffer + unit - 1) / unit * unit
+	// A remainder joins the window before it if it cannot give each rank a row, or
+	// is so small that drop_last would lose much the same rows in every epoch.
+	least := ranks
+	if l.order.Shuffle && l.order.DropLast && !from.Version1 {
+		least = max(ranks, size/2)
+	}
 	return func(yield func(*loadedWindow, error) bool) {
-		var parts []dataset.Part
+		var parts []loadedPart
 		held := -at.Skip
 		emit := func(rows int, last bool) bool {
 			w := l.load(at, parts, rows, ranks, last)
-			l.remember(at, ranks)
+			l.remember(at, pass{from.Epoch, ranks})
 			at.Skip, at.Row, at.Step, held = at.Skip+rows, at.Row+rows, at.Step+w.steps, held-rows
-			for len(parts) > 1 && at.Skip >= parts[0].Len() {
-				at.Skip -= parts[0].Len()
+			for len(parts) > 1 && at.Skip >= len(parts[0].rows) {
+				at.Skip -= len(parts[0].rows)
 				parts = slices.Delete(parts, 0, 1)
 			}
-			at.Part = parts[0].Start
+			at.Part = parts[0].start
 			return yield(w, nil)
 		}
-		for part, err := range work.Ahead(ctx, 1+size/dataset.PartExamples, l.parts(at.Part)) {
+		reading := func(ctx context.Context) iter.Seq2[loadedPart, error] {
+			return l.parts(ctx, from.Epoch, from.Window.Part)
+		}
+		for part, err := range work.Ahead(ctx, 1+size/dataset.PartExamples, reading) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			parts, held = append(parts, part), held+part.Len()
-			// A remainder too small to give each rank a row joins the window before it.
-			for held >= size+ranks {
+			parts, held = append(parts, part), held+len(part.rows)
+			for held >= size+least {
 				if !emit(size, false) {
 					return
 				}
@@ -140,90 +184,85 @@ func (l *StreamLoader) read(ctx context.Context, at Window, ranks int) iter.Seq2
 	}
 }
 
-// parts yields the stream's parts, checked and without their text.
-func (l *StreamLoader) parts(at corpus.Offset) func(context.Context) iter.Seq2[dataset.Part, error] {
-	return func(ctx context.Context) iter.Seq2[dataset.Part, error] {
-		return func(yield func(dataset.Part, error) bool) {
-			for part, err := range l.stream.From(ctx, at) {
-				if err == nil {
-					err = l.head.over(part.Dataset, 0).checkWidths(l.order.MaxTokens)
-					part.Dataset = dataset.Join(l.stream.Head(), part.Dataset)
-				}
-				if !yield(part, err) {
-					return
-				}
+// parts yields an epoch's parts from one on, checked and without their text.
+func (l *StreamLoader) parts(ctx context.Context, epoch int, at places) iter.Seq2[loadedPart, error] {
+	return func(yield func(loadedPart, error) bool) {
+		lanes := l.lanes(epoch)
+		for part, err := range l.stream.From(ctx, lanes, at) {
+			var loaded loadedPart
+			if err == nil {
+				loaded, err = l.loadPart(part, epoch)
 			}
+			if !yield(loaded, l.located(ctx, err, lanes, at)) || err != nil {
+				return
+			}
+			at = part.Start
 		}
 	}
 }
 
-func (l *StreamLoader) load(at Window, parts []dataset.Part, rows, ranks int, last bool) *loadedWindow {
-	var held []*dataset.Dataset
-	for _, part := range parts {
-		held = append(held, part.Dataset)
+// located returns a fault with the file's own line numbers, which a range does not know.
+// It reads again from the part before the fault on.
+func (l *StreamLoader) located(ctx context.Context, found error, lanes corpus.Lanes, at places) error {
+	if _, bad := errors.AsType[*fault.DataError](found); !bad || len(l.ranges) == 1 {
+		return found
 	}
-	w := &loadedWindow{Window: at, order: l.order, rows: rows}
-	w.Collator = l.head.over(dataset.Join(l.stream.Head(), held...), at.Row-at.Skip)
+	parts := 0
+	for part, err := range l.stream.From(ctx, lanes.Located(), at) {
+		if err == nil {
+			_, err = l.loadPart(part, 0)
+		}
+		if err != nil {
+			return err
+		}
+		if parts++; parts == 2 {
+			break
+		}
+	}
+	return found
+}
+
+func (l *StreamLoader) loadPart(part dataset.Part, epoch int) (loadedPart, error) {
+	c, err := l.head.over(part.Dataset)
+	if err == nil {
+		err = c.checkWidths(l.order.MaxTokens)
+	}
+	if err != nil {
+		return loadedPart{}, err
+	}
+	rows := make([]dataset.EndedRow, c.Len())
+	lane, first := 0, 0 // the lane's first row in the part
+	for i := range rows {
+		rows[i] = c.rows.Row(i)
+		for rows[i].Number >= first+part.Rows[lane] {
+			lane, first = lane+1, first+part.Rows[lane]
+		}
+		rows[i].Number += lane<<laneShift + part.Start[lane].Row - first
+	}
+	if len(part.Start) > 1 { // so that even a small window has rows of every lane
+		before := 0
+		for _, place := range part.Start {
+			before += place.Row
+		}
+		random := newRandom(mix(l.order.Seed)+uint64(epoch), uint64(before))
+		shuffle(&random, rows)
+	}
+	return loadedPart{part.Start, rows}, nil
+}
+
+func (l *StreamLoader) load(at Window, parts []loadedPart, rows, ranks int, last bool) *loadedWindow {
+	w := &loadedWindow{Window: at, head: l.head, order: l.order, rows: make([]dataset.EndedRow, 0, rows)}
+	skip := at.Skip
+	for _, part := range parts {
+		rest := part.rows[min(skip, len(part.rows)):]
+		w.rows, skip = append(w.rows, rest[:min(len(rest), rows-len(w.rows))]...), max(0, skip-len(part.rows))
+	}
 	w.order.DropLast = w.order.DropLast && last
-	if l.order.grouped() {
-		w.widths = w.Widths()[at.Skip:][:rows]
+	for i := 0; l.order.grouped() && i < rows; i++ {
+		w.widths = append(w.widths, int32(l.head.shape.width(w.rows[i].Size())))
 	}
 	unshuffled := w.order
 	unshuffled.Shuffle = false
 	w.steps = len(unshuffled.deal(unshuffled.newEpoch(0, rows, w.widths), 0, ranks)) / ranks
 	return w
-}
-
-func (l *StreamLoader) remember(w Window, ranks int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if at, found := slices.BinarySearchFunc(l.windows[ranks], w.Row, func(w Window, row int) int { return w.Row - row }); !found {
-		l.windows[ranks] = slices.Insert(l.windows[ranks], at, w)
-	}
-}
-
-// withWindow gives a position the window of the last batch before it. A later
-// window would save some reading, but not every rank need have come to it yet.
-func (l *StreamLoader) withWindow(at Position) Position {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	seen := l.windows[max(1, at.Ranks)]
-	if at.Window == nil {
-		at.Window = new(Window)
-	}
-	after, _ := slices.BinarySearchFunc(seen, at.Steps, func(w Window, step int) int { return w.Step - step })
-	if after > 0 && seen[after-1].Step > at.Window.Step {
-		at.Window = new(seen[after-1])
-	}
-	return at
-}
-
-// Save describes a position for Restore.
-func (l *StreamLoader) Save(at Position) (State, error) {
-	data, err := l.fingerprint()
-	if l.order.grouped() {
-		data ^= hashWidths([]int32{int32(l.head.shape.PadTo), int32(l.head.shape.PadToMultiple)})
-	}
-	return State{stateVersion, l.withWindow(at), 0, fmt.Sprintf("%016x", data), l.order}, err
-}
-
-// Restore returns a saved position, if it means here what it meant there.
-func (l *StreamLoader) Restore(saved State) (Position, error) {
-	here, err := l.Save(Position{})
-	if err == nil {
-		err = saved.matches(here)
-	}
-	if err == nil {
-		err = checkStreamPosition(saved.Position)
-	}
-	return saved.Position, err
-}
-
-func checkStreamPosition(at Position) error {
-	const most = 1 << 48 // beyond any stream, and far from overflow
-	if w := at.Window; w == nil || min(w.Skip, w.Row, w.Step, at.Epoch) < 0 || at.Steps < w.Step ||
-		max(w.Skip, w.Row, at.Steps) > most {
-		return fault.Argumentf("the state has no valid position in a stream")
-	}
-	return nil
 }

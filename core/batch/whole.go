@@ -17,7 +17,7 @@ func Whole(ctx context.Context, data *dataset.Dataset, shape Shape, epoch int) (
 	if err != nil || data.Len() == 0 {
 		return nil, nil, err
 	}
-	index := make([]int64, data.Len())
+	index := make([]int64, c.Len())
 	for i := range index {
 		index[i] = int64(i)
 	}

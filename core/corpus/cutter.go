@@ -68,9 +68,10 @@ func (c *cutter) fill(ctx context.Context, whole int) error {
 
 // next cuts off a piece: as many examples as wanted, or as reach size bytes, or the rest.
 func (c *cutter) next(ctx context.Context, wanted, size int) (piece file, examples int, err error) {
-	end := c.body
+	end, flawed := c.body, false
 	for size += end; ; {
-		more, found := c.layout.cut(c.pending[end:], wanted-examples, size-end, c.final)
+		more, found, bad := c.layout.cut(c.pending[end:], wanted-examples, size-end, c.final)
+		flawed = flawed || bad
 		if end, examples = end+more, examples+found; examples == wanted || end >= size || c.final {
 			break
 		}
@@ -83,7 +84,7 @@ func (c *cutter) next(ctx context.Context, wanted, size int) (piece file, exampl
 	}
 	piece = file{
 		path: c.path, data: c.pending[:end:end], body: c.body, linesBefore: c.lines,
-		partial: true, continues: !c.final || end < len(c.pending), layout: c.layout,
+		partial: true, continues: !c.final || end < len(c.pending), flawed: flawed, layout: c.layout,
 	}
 	c.pending, c.body, c.usual = c.pending[end:], 0, end
 	c.lines += bytes.Count(piece.data, []byte{'\n'})

@@ -98,6 +98,7 @@ func (l *layout) frameRow(data []byte, at int) framing {
 		var room [16]extent
 		cells, problem := l.splitRow(room[:0], data, f.start)
 		f.end, f.open = cells[len(cells)-1].end, problem == quoteUnclosed
+		f.flawed = problem != quoteSound && l.separator != '\t'
 	}
 	f.next, f.blank = afterLine(data, f.end), l.isEmptyRow(f.of(data)) || string(line) == l.header
 	return f

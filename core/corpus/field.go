@@ -26,6 +26,7 @@ type Field struct {
 	Codes   []uint32 // if not nil, the values are a dictionary that these index
 	Counts  []int    // if not nil, row i is a list of the next Counts[i] values
 	Nulls   []int    // the rows that are null or hold a null, in rising order
+	Present []int    // if not nil, the values are for these rows, in rising order; its last entry counts all rows
 	Classes []string // see [Column]; beside them, "_" means not annotated
 }
 
@@ -40,6 +41,7 @@ type field struct {
 	codes   []uint32
 	bounds  []int
 	nulls   []int
+	present []int
 	classes []string
 }
 
@@ -47,6 +49,14 @@ func (f *field) values() *values {
 	v := &values{syntax: f.syntax, rows: f.rows, bounds: f.bounds, classes: f.classes, at: f.entry}
 	if f.codes != nil {
 		v.at, v.coded = func(i int) []byte { return f.entry(int(f.codes[i])) }, f
+	}
+	if f.present != nil {
+		v.at = func(row int) []byte {
+			if i, found := slices.BinarySearch(f.present, row); found {
+				return f.entry(i)
+			}
+			return nil
+		}
 	}
 	for _, row := range f.nulls {
 		v.flaws = append(v.flaws, nullFlaw(row, f.name))
@@ -123,6 +133,12 @@ func pack(ctx context.Context, given Field) (*field, error) {
 	}
 	f := &field{name: given.Name, syntax: given.Syntax, rows: v.rows, bounds: v.bounds, nulls: slices.Clone(given.Nulls), classes: given.Classes}
 	entries, entry := v.size(), v.at
+	if rows := given.Present; rows != nil {
+		if len(rows) != v.rows+1 || rows[0] < 0 || !slices.IsSorted(rows) || f.syntax != Encoded || given.Counts != nil || given.Codes != nil {
+			return nil, fault.Argumentf("the rows of %s do not fit its values", fault.Quote(f.name))
+		}
+		f.present, f.rows = slices.Clone(rows), rows[v.rows]
+	}
 	if given.Counts != nil || given.Codes != nil {
 		var column *Column
 		if given.Codes != nil {

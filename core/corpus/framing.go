@@ -12,6 +12,7 @@ type framing struct {
 	next    int // where the one after it starts
 	blank   bool
 	open    bool   // more data could change it, though it does not reach the end
+	flawed  bool   // a quote is out of place, which parsing will report
 	problem string // with what stands around it
 }
 
@@ -67,20 +68,22 @@ const cutShort = "the array is never closed, so the file may be cut short; get i
 
 // cut finds the end of the next examples in data: as many as wanted, or as it takes to
 // reach size bytes. Unless data is final, it leaves out those that more data could change.
-func (l *layout) cut(data []byte, wanted, size int, final bool) (end, examples int) {
+// flawed says that one of them is sure to be malformed.
+func (l *layout) cut(data []byte, wanted, size int, final bool) (end, examples int, flawed bool) {
 	if l.format.hasWordLines() {
-		return l.cutSentences(data, wanted, size, final)
+		end, examples = l.cutSentences(data, wanted, size, final)
+		return end, examples, false
 	}
 	for end < min(len(data), size) && examples < wanted {
 		f := l.frame(data, end)
 		if !final && (f.next == len(data) || f.open && len(data)-end <= MaxLine) {
 			break
 		}
-		if end = f.next; !f.blank {
+		if end, flawed = f.next, flawed || f.flawed; !f.blank {
 			examples++
 		}
 	}
-	return end, examples
+	return end, examples, flawed
 }
 
 func (l *layout) cutSentences(data []byte, wanted, size int, final bool) (end, examples int) {

@@ -48,13 +48,13 @@ func checkFile(t *testing.T, path, text string, options Options) {
 	refused(t, c.WriteJSON(t.Context(), new(bytes.Buffer)))
 	refused(t, c.WriteExamples(new(bytes.Buffer), slices.Repeat([]bool{true}, c.Len())))
 	if s, err := Open(t.Context(), []string{path}, options); !refused(t, err) && len(c.notes) == 0 {
-		if got, _ := streamed(t, s, Offset{}, 1); !slices.Equal(got, describe(t, c)) {
+		if got, _ := streamed(t, s, nil, 1); !slices.Equal(got, describe(t, c)) {
 			t.Errorf("the stream gives %q, not %q", got, describe(t, c))
 		}
 		shards, err := s.Shards(t.Context(), 16)
 		var got []string
 		for _, shard := range shards {
-			examples, _ := streamed(t, shard, Offset{}, 2)
+			examples, _ := streamed(t, shard, nil, 2)
 			got = append(got, examples...)
 		}
 		if err != nil || !slices.Equal(got, describe(t, c)) {

@@ -19,11 +19,13 @@ const MaxColumns = 1000
 type file struct {
 	path        string
 	origin      string // its absolute path, if it can be read again
+	opened      string // or else where it lay, if the caller had opened it
 	data        []byte
 	body        int  // where the examples start in data
 	linesBefore int  // how many lines of the source come before data
 	partial     bool // it is a piece of a stream
 	continues   bool // and the source goes on after it
+	flawed      bool // some row of the piece has a quote out of place
 	layout
 }
 

@@ -24,6 +24,8 @@ type Origin struct {
 	Source   string `json:"source"`
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"` // in nanoseconds
+
+	Opened string `json:"opened"` // or else, as in [Source]
 }
 
 // Origins returns the files that a corpus from [FromFields] came from, and each

@@ -34,7 +34,7 @@ func TestAPassReportsItsShareOfAllFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	size, last := sizeOf(sources...), int64(0)
-	for _, err := range stream.From(ctx, Offset{}, 5000) {
+	for _, err := range (Lanes{stream}).From(ctx, nil, 5000) {
 		done := progress.Done.Load()
 		if err != nil || progress.Total.Load() != size || done < last || done-last > size/5 {
 			t.Fatalf("from %d to %d of %d, want small steps to %d: %v", last, done, progress.Total.Load(), size, err)

@@ -22,6 +22,9 @@ type Options struct {
 
 	// SkipMalformed leaves out bad examples, each with a note, instead of failing.
 	SkipMalformed bool `json:"skip_malformed"`
+
+	// LeftOut is what [Expand] passed over, to be listed among the corpus's notes.
+	LeftOut []fault.Note `json:"left_out,omitzero"`
 }
 
 // A Unit is the extent of an example in plain text.
@@ -89,6 +92,7 @@ func Read(ctx context.Context, sources []Source, options Options) (*Corpus, erro
 	if err != nil {
 		return nil, err
 	}
+	c.notes, options.LeftOut = slices.Concat(options.LeftOut, c.notes), nil
 	c.options = &options
 	return c, nil
 }
@@ -104,7 +108,7 @@ func loadFiles(ctx context.Context, sources []Source, options *Options) (files [
 		if isBlank(trimMark(f.data)) && (files != nil || i < len(sources)-1) {
 			continue // it has no format to agree with the others in
 		}
-		f.origin = source.origin()
+		f.origin, f.opened = source.origin(), source.Opened
 		files = append(files, f)
 	}
 	return files, nil
@@ -149,7 +153,10 @@ func FromFields(ctx context.Context, fields []Field, origins []Origin, options O
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	c := &Corpus{contents: contents{frame: &frame{origins: origins}}}
+	c := &Corpus{contents: contents{frame: &frame{origins: origins}, notes: options.LeftOut}}
+	if options.LeftOut = nil; origins != nil {
+		c.options = &options
+	}
 	if len(fields) > MaxFields {
 		return nil, c.whole().Errorf("the table has more than %d columns; select those that you need", MaxFields)
 	}

@@ -20,6 +20,10 @@ func (c *Corpus) Recipe() *Recipe {
 	for _, f := range c.files() {
 		r.Paths = append(r.Paths, f.origin)
 	}
+	origins, _ := c.Origins()
+	for _, o := range origins {
+		r.Paths, r.Options.Format = append(r.Paths, o.Source), o.Format
+	}
 	if slices.Contains(r.Paths, "") {
 		return nil
 	}
@@ -34,6 +38,9 @@ func (s *Stream) Recipe() *Recipe {
 	}
 	return r
 }
+
+// IsArrow reports whether the files are Parquet or Arrow, which the caller has to read for [FromFields].
+func (r *Recipe) IsArrow() bool { return isArrowName("." + string(r.Options.Format)) }
 
 // Read reads the files as they are now.
 func (r *Recipe) Read(ctx context.Context) (*Corpus, error) {

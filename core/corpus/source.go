@@ -23,6 +23,8 @@ const MaxLine = 64 << 20
 type Source struct {
 	Path string // where the file is; only a name for messages if there is Data
 	Data []byte // its contents, if the caller has them; the corpus keeps the slice
+
+	Opened string // where the caller read Data from, if it knows; writing must not replace that file
 }
 
 // origin returns the file's absolute path, or nothing if it cannot be read a second time.
@@ -91,22 +93,42 @@ func (s Source) decode(ctx context.Context, source io.Reader, o *Options, progre
 		return file{}, err
 	}
 	f := file{path: s.Path, body: c.body, layout: c.layout}
-	var pieces [][]byte
+	var pieces []file
 	size, reported := 0, int64(0)
 	for more := true; more; {
 		mem.Expect(size) // the pieces are joined in the end, so give up while there is still room
-		piece, _, err := c.next(ctx, math.MaxInt, 4<<20)
+		piece, _, err := c.next(ctx, math.MaxInt, min(max(size, sampleSize), 4<<20))
 		if err != nil {
 			return file{}, err
 		}
-		pieces, size, more = append(pieces, piece.data), size+len(piece.data), piece.continues
+		// A file that is bad from the start, or has lost track of its quotes, is not unpacked further.
+		if piece.continues && !o.SkipMalformed && (pieces == nil || piece.flawed) {
+			if err := checkSyntax(ctx, append(pieces, piece), o); err != nil {
+				return file{}, err
+			}
+		}
+		pieces, size, more = append(pieces, piece), size+len(piece.data), piece.continues
 		consumed := text.consumed()
 		progress.Advance(int(consumed - reported))
 		reported = consumed
 	}
 	f.data = mem.Raw[byte](size)[:0]
 	for _, piece := range pieces {
-		f.data = append(f.data, piece...)
+		f.data = append(f.data, piece.data...)
 	}
 	return f, nil
+}
+
+// checkSyntax returns the first fault that some pieces of a file have whatever the rest holds.
+func checkSyntax(ctx context.Context, pieces []file, o *Options) error {
+	if pieces[0].format.hasWordLines() {
+		_, err := parse(ctx, pieces, o, nil)
+		return err
+	}
+	r := &records{files: pieces}
+	flaws, err := r.parse(ctx, false)
+	if err == nil && len(flaws) > 0 {
+		err = r.locate(flaws[0].row).Errorf("%s", flaws[0].message)
+	}
+	return err
 }

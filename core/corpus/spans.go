@@ -31,10 +31,12 @@ func (c *Corpus) IsSpans(name string) bool {
 	if err != nil || v.syntax != Encoded {
 		return err == nil && c.bounds == nil && v.bounds != nil && v.size() == 0
 	}
-	lists := false
+	lists, absent := false, true
 	for row := range v.rows {
 		switch list := v.at(row); kind(list) {
-		case 0, 'n':
+		case 0:
+		case 'n':
+			absent = false
 		case '[':
 			for _, first := range elements(list) {
 				return first[0] == '[' || first[0] == '{' && member(first, "label", "type") != nil
@@ -44,7 +46,8 @@ func (c *Corpus) IsSpans(name string) bool {
 			return false
 		}
 	}
-	return lists && c.bounds == nil
+	// A stretch of a stream may have no example with the key.
+	return (lists || absent && c.records != nil && c.records.files[0].partial) && c.bounds == nil
 }
 
 // Spans returns a field of spans. Example i has spans[bounds[i]:bounds[i+1]].

@@ -2,20 +2,15 @@ package corpus
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/work"
 )
 
 // A Stream is a list of files that are read a block at a time, in bounded memory.
@@ -26,6 +21,8 @@ type Stream struct {
 	format  Format
 	fields  []string // those of the first block
 	host    string   // where it was opened; another machine's copies of the files have other times
+	leftOut []fault.Note
+	located bool // see [Lanes.Located]
 }
 
 // A streamFile is a file, or a range of its examples.
@@ -36,26 +33,12 @@ type streamFile struct {
 	start        int64 // in its text
 	linesBefore  int
 	end          int64 // 0 for the end of the file
+
+	// known is set for a range that [Stream.Ranges] made. Its start and end are yet to be moved to those of examples.
+	known *knownLayout
 }
 
-// An Offset is where a block starts. The zero Offset is the beginning of any stream.
-type Offset struct {
-	File    int   `json:"file"`
-	Byte    int64 `json:"byte"`    // in the file's text, once it is decompressed and decoded
-	Line    int   `json:"line"`    // how many lines of the file come before
-	Example int   `json:"example"` // how many examples of the stream come before
-}
-
-// A Block is a run of a stream's examples.
-type Block struct {
-	*Corpus
-	Start, Next Offset
-}
-
-const (
-	maxBlockSize  = 64 << 20
-	probeExamples = 256
-)
+const probeExamples = 256
 
 // Open returns a stream of files. It validates only their first examples.
 func Open(ctx context.Context, paths []string, options Options) (*Stream, error) {
@@ -65,7 +48,8 @@ func Open(ctx context.Context, paths []string, options Options) (*Stream, error)
 	if len(paths) == 0 {
 		return nil, errNoSources
 	}
-	s := &Stream{options: options, host: hostName()}
+	s := &Stream{options: options, host: hostName(), leftOut: options.LeftOut}
+	s.options.LeftOut = nil
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
@@ -77,7 +61,7 @@ func Open(ctx context.Context, paths []string, options Options) (*Stream, error)
 		}
 		s.files = append(s.files, f)
 	}
-	for block, err := range s.From(ctx, Offset{}, probeExamples) {
+	for block, err := range (Lanes{s}).From(ctx, nil, probeExamples) {
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +86,7 @@ func (s *Stream) TextFields() []string { return s.options.Text }
 // Blocks yields the whole stream, a few megabytes at a time.
 func (s *Stream) Blocks(ctx context.Context) iter.Seq2[*Corpus, error] {
 	return func(yield func(*Corpus, error) bool) {
-		for block, err := range s.blocks(ctx, Offset{}, math.MaxInt, 8<<20) {
+		for block, err := range (Lanes{s}).blocks(ctx, nil, math.MaxInt, 8<<20) {
 			if !yield(block.Corpus, err) {
 				return
 			}
@@ -110,59 +94,31 @@ func (s *Stream) Blocks(ctx context.Context) iter.Seq2[*Corpus, error] {
 	}
 }
 
-// From yields the blocks from an offset on, and stops at the first error. Each has the
-// given number of examples, less any that are skipped as malformed; but it ends early at
-// 64 MiB of text. Starting from any block's Start gives the same blocks from there on.
-func (s *Stream) From(ctx context.Context, at Offset, examples int) iter.Seq2[Block, error] {
-	return s.blocks(ctx, at, examples, maxBlockSize)
-}
-
-func (s *Stream) blocks(ctx context.Context, from Offset, examples, size int) iter.Seq2[Block, error] {
-	return func(yield func(Block, error) bool) {
-		if examples < 1 || from.File < 0 || from.File > len(s.files) || from.Byte < 0 {
-			yield(Block{}, fault.Argumentf("the stream has no block of %d examples at %+v", examples, from))
-			return
-		}
-		r := &streamReader{Stream: s, at: from}
-		defer r.close()
-		starts := s.starts()
-		progress := work.Begin(ctx, starts[len(s.files)])
-		defer progress.End()
-		for {
-			progress.Reach(starts[r.at.File] + r.source.consumed())
-			block, err := r.nextBlock(ctx, examples, size)
-			if err == nil && block.Corpus == nil {
-				return
-			}
-			if (err != nil || block.Len() > 0 || block.notes != nil) && (!yield(block, err) || err != nil) {
-				return
-			}
-		}
+// Having returns a stream whose every block has some fields, if any example does. JSON
+// leaves out a key where it has nothing to say, so this reads on until it has met each.
+func (s *Stream) Having(ctx context.Context, names ...string) (*Stream, error) {
+	having := *s
+	missing := func(name string) bool {
+		_, found := findName(having.fields, name)
+		return !found
 	}
-}
-
-// Fingerprint identifies the data and the options cheaply, by sizes and samples, and not by paths or times.
-func (s *Stream) Fingerprint() (uint64, error) {
-	hash := xxh3.New()
-	if err := json.NewEncoder(hash).Encode(s.options); err != nil {
-		return 0, err
+	if s.format.family() != JSON || !slices.ContainsFunc(names, missing) {
+		return s, nil
 	}
-	const samples, sampleSize = 16, 4096
-	for _, f := range s.files {
-		fmt.Fprintln(hash, f.size, f.start, f.end)
-		file, _, err := s.openFile(&f)
+	for c, err := range s.Blocks(ctx) {
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		step := max(sampleSize, (f.size-sampleSize)/max(1, samples/int64(len(s.files))))
-		for at := int64(0); at < f.size && err == nil; at += step {
-			_, err = io.Copy(hash, io.NewSectionReader(file, at, sampleSize))
+		for _, name := range names {
+			if own, found := c.find(name); found && missing(name) {
+				having.fields = append(slices.Clip(having.fields), strings.Clone(own))
+			}
 		}
-		if file.Close(); err != nil {
-			return 0, err
+		if !slices.ContainsFunc(names, missing) {
+			break
 		}
 	}
-	return hash.Sum64(), nil
+	return &having, nil
 }
 
 var hostName = sync.OnceValue(func() string {

@@ -11,7 +11,8 @@ import (
 // A streamReader goes through a stream's files, a piece at a time.
 type streamReader struct {
 	*Stream
-	at Offset
+	at     Offset
+	weight float64 // among the lanes
 
 	// These are of the open file. source is nil between files.
 	source *textReader
@@ -30,9 +31,11 @@ func (r *streamReader) close() {
 	r.source, r.file, r.cutter = nil, nil, cutter{}
 }
 
+func (r *streamReader) hasMore() bool { return r.at.File < len(r.files) }
+
 func (r *streamReader) endFile() {
 	r.close()
-	r.at = Offset{File: r.at.File + 1, Example: r.at.Example}
+	r.at = Offset{File: r.at.File + 1}
 }
 
 // open settles the layout of the current file, and goes to the current offset, unless that is done.
@@ -40,18 +43,29 @@ func (r *streamReader) open(ctx context.Context) (err error) {
 	if r.source != nil {
 		return nil
 	}
-	f, c := &r.files[r.at.File], &r.cutter
-	if r.file, r.opened, err = r.openFile(f); err != nil {
+	f, c := r.files[r.at.File], &r.cutter
+	if r.file, r.opened, err = r.openFile(&f); err != nil {
 		return err
 	}
 	if r.source, err = newTextReader(f.path, r.file, r.options.Encoding); err != nil {
 		return err
 	}
-	if *c, err = newCutter(r.source, &r.options); err != nil {
+	if f.known == nil {
+		*c, err = newCutter(r.source, &r.options)
+	} else {
+		*c = cutter{path: f.path, text: r.source, layout: f.known.layout, body: f.known.body}
+		err = r.alignRange(ctx, &f)
+	}
+	if err != nil {
 		return err
 	}
 	if r.at.Byte < f.start {
 		r.at.Byte, r.at.Line = f.start, f.linesBefore
+	}
+	if r.located && f.known != nil {
+		if r.at.Line, err = countLines(ctx, r.file, min(r.at.Byte, f.size)); err != nil {
+			return err
+		}
 	}
 	if c.lines = r.at.Line; r.at.Byte > 0 {
 		c.body = 0
@@ -67,6 +81,19 @@ func (r *streamReader) open(ctx context.Context) (err error) {
 		left := max(0, f.end-r.at.Byte)
 		c.pending = c.pending[:min(left, int64(len(c.pending)))]
 		c.text, c.final = io.LimitReader(c.text, left-int64(len(c.pending))), left == int64(len(c.pending))
+	}
+	if err == nil && c.body > len(c.pending) {
+		err = c.fill(ctx, 0)
+	}
+	return err
+}
+
+// alignRange moves the ends of a range as its neighbours move theirs.
+func (r *streamReader) alignRange(ctx context.Context, f *streamFile) (err error) {
+	for _, at := range []*int64{&f.start, &f.end} {
+		if *at > 0 && err == nil {
+			*at, err = f.known.align(ctx, r.file, *at)
+		}
 	}
 	return err
 }
@@ -90,35 +117,19 @@ func (r *streamReader) next(ctx context.Context, wanted, size int) (piece file, 
 	return piece, examples, nil
 }
 
-// nextBlock returns a block with no corpus at the end of the stream.
-func (r *streamReader) nextBlock(ctx context.Context, examples, size int) (block Block, err error) {
-	block.Start = r.at
-	var pieces []file
-	for examples > 0 && size > 0 && r.at.File < len(r.files) {
+// appendPieces cuts off as many examples as wanted, or as reach size bytes, across files.
+func (r *streamReader) appendPieces(ctx context.Context, pieces []file, examples, size int) ([]file, error) {
+	for examples > 0 && size > 0 && r.hasMore() {
 		if err := r.open(ctx); err != nil {
-			return Block{}, err
+			return nil, err
 		}
 		piece, found, err := r.next(ctx, examples, size)
 		if err != nil {
-			return Block{}, err
+			return nil, err
 		}
 		if examples, size = examples-found, size-len(piece.data); !isBlank(trimMark(piece.data)) {
 			pieces = append(pieces, piece)
 		}
 	}
-	if pieces == nil {
-		if r.at.File < len(r.files) {
-			return Block{Corpus: &Corpus{}}, nil
-		}
-		return Block{}, nil
-	}
-	if r.format != "" && pieces[0].format.family() != r.format.family() {
-		return Block{}, mixedFormats(&pieces[0], r.format)
-	}
-	if block.Corpus, err = parse(ctx, pieces, &r.options, r.fields); err != nil {
-		return Block{}, err
-	}
-	r.at.Example += block.Len()
-	block.Next = r.at
-	return block, nil
+	return pieces, nil
 }

@@ -17,7 +17,7 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 	var room int64
 	add := func(f streamFile, size int64) {
 		if room <= 0 {
-			shards, room = append(shards, &Stream{options: s.options, format: s.format, fields: s.fields, host: s.host}), bytes
+			shards, room = append(shards, s.of()), bytes
 		}
 		shard := shards[len(shards)-1]
 		if n := len(shard.files); n > 0 && f.start > 0 && shard.files[n-1].end == f.start {
@@ -48,6 +48,9 @@ func (s *Stream) Shards(ctx context.Context, bytes int64) (shards []*Stream, err
 			f.end = r.at.Byte
 		}
 		add(f, int64(len(piece.data)))
+	}
+	if len(shards) > 0 {
+		shards[0].leftOut = s.leftOut
 	}
 	return shards, nil
 }

@@ -31,8 +31,8 @@ func describe(t testing.TB, c *Corpus) (examples []string) {
 	return examples
 }
 
-func streamed(t testing.TB, s *Stream, at Offset, size int) (examples []string, blocks []Block) {
-	for block, err := range s.From(t.Context(), at, size) {
+func streamed(t testing.TB, s *Stream, at []Offset, size int) (examples []string, blocks []Block) {
+	for block, err := range (Lanes{s}).From(t.Context(), at, size) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,13 +81,13 @@ func TestStreamsGiveWhatReadingGives(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, size := range []int{3, 500, 5000} {
-				got, blocks := streamed(t, s, Offset{}, size)
+				got, blocks := streamed(t, s, nil, size)
 				if !slices.Equal(got, want) || len(blocks) != (len(want)+size-1)/size {
 					t.Fatalf("blocks of %d give %d examples in %d blocks", size, len(got), len(blocks))
 				}
 				n := len(blocks) / 2
 				rest, later := streamed(t, s, blocks[n].Start, size)
-				if !slices.Equal(rest, want[n*size:]) || !slices.EqualFunc(later, blocks[n:], func(a, b Block) bool { return a.Next == b.Next }) {
+				if !slices.Equal(rest, want[n*size:]) || !slices.EqualFunc(later, blocks[n:], func(a, b Block) bool { return slices.Equal(a.Start, b.Start) }) {
 					t.Errorf("resuming at %+v differs", blocks[n].Start)
 				}
 			}
@@ -97,13 +97,46 @@ func TestStreamsGiveWhatReadingGives(t *testing.T) {
 			}
 			var got []string
 			for _, shard := range shards {
-				examples, _ := streamed(t, shard, Offset{}, 77)
+				examples, _ := streamed(t, shard, nil, 77)
 				got = append(got, examples...)
 			}
 			if !slices.Equal(got, want) {
 				t.Errorf("%d shards give %d examples", len(shards), len(got))
 			}
+			checkLanes(t, s, want)
 		})
+	}
+}
+
+// checkLanes reads a stream's ranges backwards in three lanes, whole and from each block on.
+func checkLanes(t *testing.T, s *Stream, want []string) {
+	ranges, err := s.Ranges()
+	if err != nil {
+		t.Fatal(err)
+	}
+	slices.Reverse(ranges)
+	var lanes Lanes
+	for some := range slices.Chunk(ranges, (len(ranges)+2)/3) {
+		lanes = append(lanes, Chain(some))
+	}
+	read := func(at []Offset) (examples []string, starts map[int][]Offset) {
+		starts = map[int][]Offset{}
+		for block, err := range lanes.Located().From(t.Context(), at, 400) {
+			if err != nil || block.Ends[len(lanes)-1] != block.Len() {
+				t.Fatal(block.Ends, err)
+			}
+			starts[len(examples)], examples = block.Start, append(examples, describe(t, block.Corpus)...)
+		}
+		return examples, starts
+	}
+	got, starts := read(nil)
+	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		t.Fatalf("%d ranges give %d examples", len(ranges), len(got))
+	}
+	for before, at := range starts {
+		if rest, _ := read(at); !slices.Equal(rest, got[before:]) {
+			t.Errorf("resuming at %+v differs", at)
+		}
 	}
 }
 
@@ -115,7 +148,7 @@ func TestStreamsNoticeOtherData(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		sum, err := s.Fingerprint()
+		sum, err := s.Digest(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -65,7 +65,7 @@ func (t *table) addFile(index int) error {
 			}
 		}
 		if end-start > partSize+MaxSentence { // which also keeps offsets within 32 bits
-			whole, _ := f.cut(f.data[start:start+partSize], partSize, partSize, false)
+			whole, _, _ := f.cut(f.data[start:start+partSize], partSize, partSize, false)
 			return f.endless(start + whole)
 		}
 		t.parts = append(t.parts, part{file: index, start: start, end: end})

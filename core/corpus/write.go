@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -82,16 +83,23 @@ func (c *Corpus) CheckWrite(ctx context.Context, path string, edits []Edit, over
 		return fault.Position{Path: name}.Errorf("the file has changed since it was read; read it again, and predict on that")
 	}
 	for _, f := range c.files() {
-		if err := check(f.path, f.origin, func(fs.FileInfo) (bool, error) { return f.isUnchanged(ctx) }); err != nil {
+		// Of a file that the caller opened, nobody knows how much was read, or how.
+		unchanged := func(fs.FileInfo) (bool, error) {
+			if f.origin == "" {
+				return true, nil
+			}
+			return f.isUnchanged(ctx)
+		}
+		if err := check(f.path, cmp.Or(f.origin, f.opened), unchanged); err != nil {
 			return nil, err
 		}
 	}
 	origins, _ := c.Origins()
 	for _, o := range origins {
 		unchanged := func(now fs.FileInfo) (bool, error) {
-			return now.Size() == o.Size && now.ModTime().UnixNano() == o.Modified, nil
+			return o.Source == "" || now.Size() == o.Size && now.ModTime().UnixNano() == o.Modified, nil
 		}
-		if err := check(o.Path, o.Source, unchanged); err != nil {
+		if err := check(o.Path, cmp.Or(o.Source, o.Opened), unchanged); err != nil {
 			return nil, err
 		}
 	}

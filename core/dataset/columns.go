@@ -52,6 +52,9 @@ func (b *Block) columns(s *Schema) []column {
 	if s.Pairs {
 		add("_second", nil, &b.Seconds)
 	}
+	if s.Loose {
+		add("_last", nil, &b.Lasts)
+	}
 	if s.Words {
 		add("_word_starts", &b.WordBounds, &b.WordStarts)
 	}

@@ -8,11 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
-	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/label"
 	"github.com/batchloom/batchloom/core/tokenize"
 )
@@ -32,9 +29,9 @@ type Dataset struct {
 	recipe      *corpus.Recipe // for reading the corpus again; may be nil
 	savedReport []byte         // JSON
 
-	mu          sync.Mutex `snapshot:"-"`
-	aligned     *Dataset   `snapshot:"-"`
-	fingerprint uint64     `snapshot:"-"`
+	mu          sync.Mutex  `snapshot:"-"`
+	aligned     *Dataset    `snapshot:"-"`
+	fingerprint Fingerprint `snapshot:"-"`
 }
 
 // A Schema is what all rows share, and all that batching needs beside them.
@@ -48,6 +45,9 @@ type Schema struct {
 
 	Chars     bool  `json:"chars"` // whether rows have CharIDs
 	CharBreak int32 `json:"char_break"`
+
+	TokenTypes bool `json:"-"` // whether a batch has them unasked
+	Loose      bool `json:"-"` // whether rows have Lasts, since they may be parted from their neighbours
 }
 
 // Frame returns the special tokens around each row's text.
@@ -73,6 +73,7 @@ type Block struct {
 	OwnFrom    []int32 // it labels and predicts the pieces OwnFrom to OwnTo, and the words that
 	OwnTo      []int32 // start there; the rest is special tokens, or overlap that other rows own
 	Seconds    []int32 // where its second text starts; only for pairs
+	Lasts      []int32 // 1 if it is its example's last; only for loose rows
 
 	Labels [][]int32 // by key: a value per word, piece or row, as its layout says
 
@@ -172,29 +173,16 @@ func (d *Dataset) Aligned(ctx context.Context) (*Dataset, error) {
 	return d.aligned, nil
 }
 
-// Fingerprint hashes the rows and their labels, however they fall into blocks.
-func (d *Dataset) Fingerprint() uint64 {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.fingerprint == 0 {
-		hash := func(column func(*Block) []int32) {
-			h := xxh3.NewSeed(d.fingerprint)
-			for i := range d.blocks {
-				_, _ = h.Write(mem.Cast[byte](column(&d.blocks[i])))
-			}
-			d.fingerprint = h.Sum64()
-		}
-		d.fingerprint = xxh3.Hash(mem.Cast[byte](d.Lengths()))
-		hash(func(b *Block) []int32 { return b.IDs })
-		for k := range d.Schema.Keys {
-			hash(func(b *Block) []int32 { return b.Labels[k] })
-		}
-	}
-	return d.fingerprint
-}
-
 // Len returns the row's number of pieces.
 func (r Row) Len() int { return int(r.Bounds[r.At+1] - r.Bounds[r.At]) }
+
+// IsLast reports whether the row's example ends in it.
+func (r Row) IsLast() bool {
+	if r.Lasts != nil {
+		return r.Lasts[r.At] != 0
+	}
+	return r.At+1 == len(r.Sources) || r.Sources[r.At+1] != r.Sources[r.At]
+}
 
 // Pieces cuts the row's share out of an array of its block with a value per piece.
 func (r Row) Pieces(values []int32) []int32 { return values[r.Bounds[r.At]:r.Bounds[r.At+1]] }

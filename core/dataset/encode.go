@@ -27,6 +27,11 @@ type Options struct {
 	Unannotated  bool `json:"unannotated"`   // the corpus has no labels to read
 	ParseSpecial bool `json:"parse_special"` // text such as "[SEP]" becomes that control id
 	Aligned      bool `json:"aligned"`       // encode what [Dataset.Aligned] adds, right away
+
+	// EndToken ends each example for a causal model; see [Ended]. Unset, it is true.
+	EndToken *bool `json:"end_token,omitzero"`
+	// SplitWords encodes raw text as pre-split words. Unset, it is true if the labels are on words.
+	SplitWords *bool `json:"split_words,omitzero"`
 }
 
 // NoLimit as a MaxLength allows any length. A MaxLength of 0 is the model's own limit.
@@ -56,6 +61,8 @@ type encoder struct {
 func New(ctx context.Context, c *corpus.Corpus, t *tokenize.Tokenizer, labels *label.Labels, options Options) (*Dataset, error) {
 	d := &Dataset{Corpus: c, Tokenizer: t, Labels: labels, Options: options, recipe: c.Recipe()}
 	d.Schema = Schema{Tokens: t.Info(), Pairs: len(c.TextFields()) == 2, Offsets: options.Aligned}
+	d.Schema.TokenTypes = d.Schema.Pairs && t.Traits().TokenTypes
+	d.Options.EndToken = new(options.wantsEnds())
 	e := &encoder{Dataset: d, frame: d.Schema.Frame()}
 	if err := e.setLimits(); err != nil {
 		return nil, err
@@ -68,6 +75,9 @@ func New(ctx context.Context, c *corpus.Corpus, t *tokenize.Tokenizer, labels *l
 	}
 	if err := e.setTargets(ctx); err != nil {
 		return nil, err
+	}
+	if options.SplitWords == nil {
+		d.Options.SplitWords = new(c.WordField() == "" && slices.Contains(e.layouts, label.FirstPiece))
 	}
 	if chars := options.Chars; chars != nil {
 		if d.Schema.Pairs {

@@ -12,25 +12,27 @@ import (
 )
 
 // Rows can leave as Arrow, for a system that moves and regroups them, and come back to be padded.
-// They have the columns of a saved dataset.
+// They have the columns of a saved dataset, and one that marks the last row of each example.
 
 // Align returns the same data with what [Dataset.Aligned] adds.
 func Align(ctx context.Context, data Parts) (Parts, error) { return data.alignedParts(ctx) }
 
-// Header returns a dataset with no rows and no corpus, which has what [Import] and [Commit] need.
+// Header returns a dataset with no rows and no corpus, which has what [Import] and [Saving.Commit] need.
 func Header(data Parts) *Dataset {
 	head := Join(data.Head())
-	head.recipe = data.Head().recipe
+	head.recipe, head.Schema.Loose = data.Head().recipe, true
 	return head
 }
 
 // Export yields the rows as Arrow IPC files, one for each block.
 func Export(ctx context.Context, data Parts) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
+		schema := Header(data).Schema
 		for block, err := range blocksOf(ctx, data, newReport()) {
 			var file []byte
 			if err == nil {
-				file, err = data.Head().Schema.arrowFile(block)
+				block.markLasts()
+				file, err = schema.arrowFile(block)
 			}
 			if !yield(file, err) || err != nil {
 				return
@@ -39,12 +41,22 @@ func Export(ctx context.Context, data Parts) iter.Seq2[[]byte, error] {
 	}
 }
 
+func (b *Block) markLasts() {
+	lasts := make([]int32, len(b.Sources))
+	for at := range lasts {
+		if (Row{b, at}).IsLast() {
+			lasts[at] = 1
+		}
+	}
+	b.Lasts = lasts
+}
+
 // EmptyArrow returns an Arrow IPC file with the columns that [Export] gives, and no rows.
 func (s *Schema) EmptyArrow() ([]byte, error) { return s.arrowFile() }
 
 func (s *Schema) arrowFile(blocks ...Block) ([]byte, error) {
 	var file bytes.Buffer
-	w, err := newArrowWriter(&draft{out: &file, hash: xxh3.New()}, s)
+	w, err := newArrowWriter(&hashingWriter{out: &file, hash: xxh3.New()}, s)
 	for _, b := range blocks {
 		if err == nil {
 			err = w.write(b)
@@ -57,7 +69,7 @@ func (s *Schema) arrowFile(blocks ...Block) ([]byte, error) {
 }
 
 // Import returns a dataset that views the rows of an Arrow IPC file: any of those
-// that [Export] gave for data like head, in any order and number.
+// that [Export] gave for data like head, which is a [Header], in any order and number.
 func Import(head *Dataset, file []byte) (*Dataset, error) {
 	blocks, err := viewArrow(file, &head.Schema)
 	if err != nil || slices.ContainsFunc(blocks, func(b Block) bool { return !b.isConsistent(&head.Schema) }) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/mem"
 	"github.com/batchloom/batchloom/core/internal/smallfile"
@@ -31,22 +32,41 @@ type Saved struct {
 // Load maps a dataset that [Save] wrote, so processes share its memory and it
 // may be larger than that. It reads every file once to check it. The result has no Corpus.
 func Load(ctx context.Context, folder string) (*Dataset, error) {
-	return Reopen(ctx, Saved{Folder: folder})
+	folder, err := filepath.Abs(folder)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		m, err := readManifest(filepath.Join(folder, manifestName))
+		if err != nil {
+			return nil, err
+		}
+		// A save that ends meanwhile removes the files, and leaves others that are whole.
+		if d, err := m.open(ctx, folder, true); err == nil || ctx.Err() != nil || (Saved{folder, m.Hash}).IsCurrent() {
+			return d, err
+		}
+	}
+}
+
+// IsCurrent reports whether the folder still holds that dataset.
+func (s Saved) IsCurrent() bool {
+	m, err := readManifest(filepath.Join(s.Folder, manifestName))
+	return err == nil && m.Hash == s.Hash
 }
 
 // Reopen is Load for a dataset that another process has loaded and checked.
 func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
-	folder, err := filepath.Abs(saved.Folder)
+	m, err := readManifest(filepath.Join(saved.Folder, manifestName))
 	if err != nil {
 		return nil, err
 	}
-	m, err := readManifest(filepath.Join(folder, manifestName))
-	if err != nil {
-		return nil, err
+	if saved.Hash != m.Hash {
+		return nil, fault.Position{Path: saved.Folder}.Errorf("another dataset was saved here after this one was loaded; load it again")
 	}
-	if saved.Hash != "" && saved.Hash != m.Hash {
-		return nil, fault.Position{Path: folder}.Errorf("another dataset was saved here after this one was loaded; load it again")
-	}
+	return m.open(ctx, saved.Folder, false)
+}
+
+func (m *manifest) open(ctx context.Context, folder string, verify bool) (_ *Dataset, err error) {
 	d := &Dataset{Tokenizer: new(tokenize.Tokenizer), Options: m.Options, Schema: m.Schema, Saved: &Saved{folder, m.Hash}, recipe: m.Corpus}
 	err = errors.Join(
 		m.Tokenizer.read(folder, d.Tokenizer.UnmarshalBinary),
@@ -59,6 +79,11 @@ func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
 		return nil, err
 	}
 
+	d.Schema.TokenTypes = d.Schema.Pairs && d.Tokenizer.Traits().TokenTypes
+	if o := &d.Options; o.SplitWords == nil { // the first release saved it
+		o.EndToken, o.SplitWords = new(o.Pack != Isolated), new(false)
+	}
+
 	var size int64
 	for _, shard := range m.Shards {
 		size += shard.Size
@@ -67,7 +92,7 @@ func Reopen(ctx context.Context, saved Saved) (*Dataset, error) {
 	defer progress.End()
 	blocks := make([][]Block, len(m.Shards))
 	err = work.Each(ctx, len(m.Shards), func(_, i int) (err error) {
-		blocks[i], err = m.Shards[i].view(ctx, folder, &d.Schema, saved.Hash == "", progress)
+		blocks[i], err = m.Shards[i].view(ctx, folder, &d.Schema, verify, progress)
 		return err
 	})
 	d.setBlocks(slices.Concat(blocks...))
@@ -180,25 +205,36 @@ func (s *Shard) view(ctx context.Context, folder string, schema *Schema, verify 
 	return blocks, nil
 }
 
-// WithCorpus returns the same rows with their Corpus. For a loaded dataset it
-// reads and encodes the files that it was made from, which must not have changed.
-func (d *Dataset) WithCorpus(ctx context.Context) (*Dataset, error) {
+// Recipe says how to read the dataset's files again. It is nil unless the dataset was made from files alone.
+func (d *Dataset) Recipe() *corpus.Recipe { return d.recipe }
+
+// WithCorpus returns the same rows with their Corpus. For a loaded dataset it encodes the files that
+// it was made from, which must not have changed. It reads them itself unless c has them.
+func (d *Dataset) WithCorpus(ctx context.Context, c *corpus.Corpus) (_ *Dataset, err error) {
 	if d.Corpus != nil {
 		return d, nil
 	}
 	const remedy = "encode the corpus again, as in Dataset(corpus, loaded.tokenizer, loaded.labels)"
-	if d.recipe == nil {
+	if d.recipe == nil || len(d.recipe.Paths) == 0 {
 		return nil, fault.Argumentf("this needs the corpus, and the saved dataset was not made from files alone; %s", remedy)
 	}
-	c, err := d.recipe.Read(ctx)
+	if c == nil {
+		c, err = d.recipe.Read(ctx)
+	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fault.Position{Path: failed.Path}.Errorf("this needs the file that the saved dataset was made from (%v); %s", failed.Err, remedy)
 	} else if err != nil {
 		return nil, err
 	}
 	fresh, err := New(ctx, c, d.Tokenizer, d.Labels, d.Options)
-	if err == nil && fresh.Fingerprint() != d.Fingerprint() {
-		err = fault.Position{Path: d.recipe.Paths[0]}.Errorf("the corpus no longer gives the rows of the saved dataset; %s", remedy)
+	switch {
+	case err != nil:
+		return nil, err
+	case d.Schema.Pack == "" && fresh.Fingerprint().Matches(d.Fingerprint()):
+	case d.Schema.Pack != "" && fresh.packedContents() == d.packedContents():
+		fresh.setBlocks(slices.Clone(d.blocks))
+	default:
+		return nil, fault.Position{Path: d.recipe.Paths[0]}.Errorf("the corpus no longer gives the rows of the saved dataset; %s", remedy)
 	}
-	return fresh, err
+	return fresh, nil
 }

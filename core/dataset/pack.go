@@ -17,8 +17,8 @@ const (
 	// cuts the result into full rows. Examples in a row see each other.
 	Joined Packing = "joined"
 
-	// Isolated fits whole examples into rows, with positions that restart at
-	// each, which keeps them apart in a causal model.
+	// Isolated fits whole examples into rows, each ending with the end token. Positions
+	// restart at each, which keeps them apart in a causal model.
 	Isolated Packing = "isolated"
 )
 
@@ -33,10 +33,10 @@ func (e *encoder) checkPacking() error {
 		return fault.Argumentf("packing needs the length of a row; give max_length")
 	case e.Labels != nil || e.Schema.Pairs || e.Options.Chars != nil || e.overlap > 0:
 		return fault.Argumentf("packed rows are for language models, and have no labels, pairs, characters or overlap")
-	case pack == Joined && e.Schema.Tokens.End < 0:
-		return fault.Argumentf("the tokenizer has no end token to join examples with; give it one, as in Tokenizer.load(..., eos_token=...)")
+	case pack == Joined && e.Options.wantsEnds() && e.Schema.Tokens.End < 0:
+		return errNoEndToken
 	}
-	return nil
+	return e.CheckIsolation(true)
 }
 
 // A packer appends packed rows to blocks.
@@ -52,16 +52,16 @@ func (d *Dataset) pack(ctx context.Context) error {
 	length := d.Options.MaxLength
 	if d.Options.Pack == Joined {
 		for i := 0; i < d.Len() && ctx.Err() == nil; i++ {
-			p.join(d.Row(i), length)
+			p.join(d.Row(i), length, d.Options.wantsEnds())
 		}
 	} else {
-		for _, bin := range bestFit(d.Lengths(), length) {
+		rows, err := d.Ended()
+		if err != nil {
+			return err
+		}
+		for _, bin := range bestFit(rows.Lengths(), length) {
 			for _, i := range bin {
-				row := d.Row(i)
-				p.add(row, 0, row.Len())
-				for position := range int32(row.Len()) {
-					p.open.Positions = append(p.open.Positions, position)
-				}
+				p.isolate(rows.Row(i))
 			}
 			p.endRow()
 		}
@@ -72,10 +72,23 @@ func (d *Dataset) pack(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (p *packer) join(row Row, length int) {
+func (p *packer) isolate(row EndedRow) {
+	pieces := row.Size()
+	if row.Ends {
+		pieces--
+	}
+	if p.add(row.Row, 0, pieces); row.Ends {
+		p.open.IDs = append(p.open.IDs, p.schema.Tokens.End)
+	}
+	for position := range int32(row.Size()) {
+		p.open.Positions = append(p.open.Positions, position)
+	}
+}
+
+func (p *packer) join(row Row, length int, ends bool) {
 	ids := row.Pieces(row.IDs)
 	size := len(ids)
-	if size == 0 || ids[size-1] != p.schema.Tokens.End {
+	if ends && (size == 0 || ids[size-1] != p.schema.Tokens.End) {
 		size++
 	}
 	for from := 0; from < size; {

@@ -47,8 +47,11 @@ func (d *Dataset) Report(ctx context.Context) (*Report, error) {
 			from, to := row.OwnWords()
 			r.Words += to - from
 			for k, key := range d.Schema.Keys {
-				if key.Layout == label.FirstPiece || key.Layout == label.Word {
+				switch key.Layout {
+				case label.FirstPiece, label.Word:
 					r.Unannotated[key.Name] += count(b.Labels[k][from:to], label.Ignore)
+				case label.Piece: // every piece has its word's label
+					r.Unannotated[key.Name] += countAt(row.Pieces(b.Labels[k]), b.WordStarts[from:to], label.Ignore)
 				}
 			}
 		}
@@ -74,6 +77,13 @@ func count(values []int32, wanted int32) (n int) {
 		if value == wanted {
 			n++
 		}
+	}
+	return n
+}
+
+func countAt(values, places []int32, wanted int32) (n int) {
+	for _, place := range places {
+		n += count(values[place:place+1], wanted)
 	}
 	return n
 }

@@ -3,22 +3,24 @@ package dataset
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/internal/safefile"
+	"github.com/batchloom/batchloom/core/work"
 )
 
 // A saved dataset is a folder. Its files are named after their contents, so a
@@ -28,8 +30,7 @@ const (
 	formatName    = "batchloom-dataset"
 	formatVersion = 1
 
-	shardBytes  = 256 << 20
-	draftPrefix = ".batchloom-draft-"
+	shardBytes = 256 << 20
 )
 
 var storedName = sync.OnceValue(func() *regexp.Regexp {
@@ -62,7 +63,7 @@ type Shard struct {
 	FirstExample int64 `json:"first_example"` // what its rows' sources count from
 }
 
-// Written is what [WriteRows] put in a folder, for [Commit] to make part of a dataset.
+// Written is what [WriteRows] put in a folder, for [Saving.Commit] to make part of a dataset.
 type Written struct {
 	Shards []Shard `json:"shards"`
 	Report Report  `json:"report"`
@@ -77,26 +78,46 @@ func Save(ctx context.Context, folder string, data Parts, aligned bool) (err err
 			return err
 		}
 	}
-	written, err := WriteRows(ctx, folder, data, 0)
+	saving, err := BeginSave(folder)
 	if err != nil {
 		return err
 	}
-	return Commit(folder, data.Head(), []Written{written})
+	defer saving.Release()
+	written, err := WriteRows(ctx, saving.Path, data, 0)
+	if err != nil {
+		return err
+	}
+	return saving.Commit(ctx, data.Head(), []Written{written})
 }
 
-// WriteRows writes rows to files that are numbered from first. Several processes
-// may write to one folder, each with a consecutive share of the corpus.
-func WriteRows(ctx context.Context, folder string, data Parts, first int) (w Written, err error) {
+// A Saving is a save in progress. Its files gather in a draft inside the folder, which
+// releasing removes, so a failure leaves nothing and two saves do not meet until they commit.
+type Saving struct{ *safefile.Draft }
+
+// BeginSave makes the draft.
+func BeginSave(folder string) (Saving, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return w, err
+		return Saving{}, err
 	}
+	s := Saving{safefile.NewDraft(folder)}
+	err := os.Mkdir(s.Path, 0o777)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		failed.Path = folder
+		s.Release()
+	}
+	return s, err
+}
+
+// WriteRows writes rows into a [Saving]'s draft, as files that are numbered from first.
+// Several processes may write to one draft, each with a consecutive share of the corpus.
+func WriteRows(ctx context.Context, folder string, data Parts, first int) (w Written, err error) {
 	w.Report = *newReport()
-	next, stop := iter.Pull2(blocksOf(ctx, data, &w.Report))
+	next, stop := iter.Pull2(work.Guarded(blocksOf(ctx, data, &w.Report)))
 	defer stop()
 	block, err, more := next()
 	for more && err == nil {
 		var file StoredFile
-		file, err = store(folder, fmt.Sprintf("rows-%05d", first+len(w.Shards)), ".arrow", func(d *draft) error {
+		file, err = store(folder, fmt.Sprintf("rows-%05d", first+len(w.Shards)), ".arrow", func(d *hashingWriter) error {
 			rows, err := newArrowWriter(d, &data.Head().Schema)
 			for more && err == nil && d.size < shardBytes {
 				if err = rows.write(block); err == nil {
@@ -118,6 +139,9 @@ func blocksOf(ctx context.Context, data Parts, total *Report) iter.Seq2[Block, e
 	return func(yield func(Block, error) bool) {
 		for part, err := range data.Parts(ctx) {
 			var report *Report
+			if err == nil {
+				err = part.Intact()
+			}
 			if err == nil {
 				report, err = part.Report(ctx)
 			}
@@ -143,7 +167,7 @@ func blocksOf(ctx context.Context, data Parts, total *Report) iter.Seq2[Block, e
 
 // Commit makes the written rows, in order, the dataset that the folder holds.
 // head has their tokenizer, labels and schema.
-func Commit(folder string, head *Dataset, written []Written) error {
+func (s Saving) Commit(ctx context.Context, head *Dataset, written []Written) error {
 	m := manifest{Format: formatName, Version: formatVersion, Options: head.Options, Schema: head.Schema, Corpus: head.recipe, Shards: []Shard{}}
 	report := newReport()
 	for _, w := range written {
@@ -156,7 +180,7 @@ func Commit(folder string, head *Dataset, written []Written) error {
 	var err error
 	keep := func(stem, extension string, marshal func() ([]byte, error)) (file StoredFile) {
 		if err == nil {
-			file, err = store(folder, stem, extension, func(d *draft) error {
+			file, err = store(s.Path, stem, extension, func(d *hashingWriter) error {
 				data, err := marshal()
 				_, writeErr := d.Write(data)
 				return errors.Join(err, writeErr)
@@ -173,13 +197,32 @@ func Commit(folder string, head *Dataset, written []Written) error {
 		return err
 	}
 	text, err := json.MarshalIndent(m, "", " ")
-	if err == nil {
-		err = safefile.WriteBytes(filepath.Join(folder, manifestName), append(seal(text), '\n'))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		sweep(folder, &m)
+	folder := filepath.Dir(s.Path)
+	return safefile.Exclusively(ctx, folder, func() (err error) {
+		defer sweep(folder)
+		for _, name := range m.files() {
+			if err := os.Rename(filepath.Join(s.Path, name), filepath.Join(folder, name)); err != nil {
+				return err
+			}
+		}
+		return safefile.WriteBytes(filepath.Join(folder, manifestName), append(seal(text), '\n'))
+	})
+}
+
+// files lists the names of the files, each once.
+func (m *manifest) files() []string {
+	names := []string{m.Tokenizer.Name, m.Report.Name}
+	if m.Labels != nil {
+		names = append(names, m.Labels.Name)
 	}
-	return err
+	for _, shard := range m.Shards {
+		names = append(names, shard.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // seal fills in the last field of a manifest with a hash of the text before it.
@@ -188,44 +231,37 @@ func seal(text []byte) []byte {
 	return fmt.Appendf(body, "\"hash\": \"%016x\"\n}", xxh3.Hash(body))
 }
 
-// sweep removes the files of earlier saves, and the drafts of those that were killed.
-func sweep(folder string, m *manifest) {
-	inUse := map[string]bool{m.Tokenizer.Name: true, m.Report.Name: true}
-	if m.Labels != nil {
-		inUse[m.Labels.Name] = true
+// sweep removes the stored files that the folder's manifest does not name. What stays behind only takes up space.
+func sweep(folder string) {
+	var inUse []string
+	if m, err := readManifest(filepath.Join(folder, manifestName)); err == nil {
+		inUse = m.files()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return
 	}
-	for _, shard := range m.Shards {
-		inUse[shard.Name] = true
-	}
-	entries, _ := os.ReadDir(folder) // what stays behind only takes up space
+	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		stale := storedName().MatchString(entry.Name()) && !inUse[entry.Name()]
-		if isDraft, _ := filepath.Match(draftPrefix+"*", entry.Name()); isDraft {
-			// A recent one may belong to another rank that is saving the same rows.
-			info, err := entry.Info()
-			stale = err == nil && time.Since(info.ModTime()) > 10*time.Minute
-		}
-		if stale {
+		if _, used := slices.BinarySearch(inUse, entry.Name()); !used && storedName().MatchString(entry.Name()) {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
 }
 
-// A draft is a file that is being written and hashed.
-type draft struct {
+// A hashingWriter measures and hashes what passes through it.
+type hashingWriter struct {
 	out  io.Writer
 	hash *xxh3.Hasher
 	size int64
 }
 
-func (d *draft) Write(data []byte) (int, error) {
+func (d *hashingWriter) Write(data []byte) (int, error) {
 	_, _ = d.hash.Write(data)
 	d.size += int64(len(data))
 	return d.out.Write(data)
 }
 
 // Seek only tells the place, which is all that Arrow's writer asks of it.
-func (d *draft) Seek(offset int64, whence int) (int64, error) {
+func (d *hashingWriter) Seek(offset int64, whence int) (int64, error) {
 	if offset != 0 || whence != io.SeekCurrent {
 		return 0, errors.ErrUnsupported
 	}
@@ -233,13 +269,17 @@ func (d *draft) Seek(offset int64, whence int) (int64, error) {
 }
 
 // store writes a file, and names it after its contents.
-func store(folder, stem, extension string, write func(*draft) error) (stored StoredFile, err error) {
-	err = safefile.WriteThenName(filepath.Join(folder, draftPrefix), func(out io.Writer) (string, error) {
-		d := &draft{out: out, hash: xxh3.New()}
-		err := write(d)
-		stored = StoredFile{Size: d.size, Hash: fmt.Sprintf("%016x", d.hash.Sum64())}
-		stored.Name = stem + "-" + stored.Hash + extension
-		return filepath.Join(folder, stored.Name), err
+func store(folder, stem, extension string, write func(*hashingWriter) error) (stored StoredFile, err error) {
+	path := filepath.Join(folder, rand.Text())
+	d := &hashingWriter{hash: xxh3.New()}
+	err = safefile.Create(path, 0o666, func(out io.Writer) error {
+		d.out = out
+		return write(d)
 	})
-	return stored, err
+	if err != nil {
+		return stored, err
+	}
+	stored = StoredFile{Size: d.size, Hash: fmt.Sprintf("%016x", d.hash.Sum64())}
+	stored.Name = stem + "-" + stored.Hash + extension
+	return stored, os.Rename(path, filepath.Join(folder, stored.Name))
 }

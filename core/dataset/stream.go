@@ -2,10 +2,8 @@ package dataset
 
 import (
 	"context"
-	"encoding/json"
 	"iter"
-
-	"github.com/zeebo/xxh3"
+	"sort"
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/label"
@@ -43,16 +41,28 @@ type Stream struct {
 	head   *Dataset // has no rows
 }
 
-// A Part is some of a stream's rows, with the place of its examples.
+// A Place is where a part starts in one lane.
+type Place struct {
+	corpus.Offset
+	Row int `json:"row"` // how many of the lane's rows come before
+}
+
+// A Part is some of a stream's rows: a run from each lane, one after another. Packed rows all count as the first lane's.
 type Part struct {
 	*Dataset
-	Start corpus.Offset
+	Start []Place // by lane
+	Rows  []int   // by lane: how many it gave
 }
 
 // NewStream checks the options, and learns the schema, on a stream's first example.
-func NewStream(ctx context.Context, source *corpus.Stream, t *tokenize.Tokenizer, labels *label.Labels, options Options) (*Stream, error) {
+func NewStream(ctx context.Context, source *corpus.Stream, t *tokenize.Tokenizer, labels *label.Labels, options Options) (_ *Stream, err error) {
+	if labels != nil && !options.Unannotated {
+		if source, err = source.Having(ctx, label.Fields(labels.Sets)...); err != nil {
+			return nil, err
+		}
+	}
 	s := &Stream{source, &Dataset{Tokenizer: t, Labels: labels, Options: options, Schema: Schema{Tokens: t.Info()}, recipe: source.Recipe()}}
-	for part, err := range s.from(ctx, corpus.Offset{}, 1) {
+	for part, err := range s.from(ctx, corpus.Lanes{source}, nil, 1) {
 		if err != nil {
 			return nil, err
 		}
@@ -73,17 +83,27 @@ func (s *Stream) Aligned(ctx context.Context) (*Stream, error) {
 // Head returns a dataset with no rows, and the stream's schema.
 func (s *Stream) Head() *Dataset { return s.head }
 
-// From yields the parts from one's Start on.
-func (s *Stream) From(ctx context.Context, at corpus.Offset) iter.Seq2[Part, error] {
-	return s.from(ctx, at, PartExamples)
+// From yields the parts of some lanes of the stream's source, from one part's Start on, or from their beginning for nil.
+func (s *Stream) From(ctx context.Context, lanes corpus.Lanes, at []Place) iter.Seq2[Part, error] {
+	return s.from(ctx, lanes, at, PartExamples)
 }
 
-func (s *Stream) from(ctx context.Context, at corpus.Offset, examples int) iter.Seq2[Part, error] {
+func (s *Stream) from(ctx context.Context, lanes corpus.Lanes, at []Place, examples int) iter.Seq2[Part, error] {
 	return func(yield func(Part, error) bool) {
-		for block, err := range s.Source.From(ctx, at, examples) {
-			part := Part{Start: block.Start}
+		var offsets []corpus.Offset
+		rows := make([]int, max(len(lanes), len(at)))
+		for lane, place := range at {
+			offsets, rows[lane] = append(offsets, place.Offset), place.Row
+		}
+		for block, err := range lanes.From(ctx, offsets, examples) {
+			var part Part
 			if err == nil {
 				part.Dataset, err = New(ctx, block.Corpus, s.head.Tokenizer, s.head.Labels, s.head.Options)
+			}
+			for lane, first := 0, 0; err == nil && lane < len(lanes); lane++ {
+				end := part.rowsBefore(block.Ends[lane])
+				part.Start, part.Rows = append(part.Start, Place{block.Start[lane], rows[lane]}), append(part.Rows, end-first)
+				rows[lane], first = rows[lane]+end-first, end
 			}
 			if !yield(part, err) || err != nil {
 				return
@@ -92,10 +112,18 @@ func (s *Stream) from(ctx context.Context, at corpus.Offset, examples int) iter.
 	}
 }
 
+// rowsBefore counts the rows of the examples before one. Packed rows have no such order, and all count.
+func (d *Dataset) rowsBefore(example int) int {
+	return sort.Search(d.Len(), func(i int) bool {
+		r := d.Row(i)
+		return d.Schema.Pack == "" && r.Sources[r.At] >= int64(example)
+	})
+}
+
 // Parts yields every part.
 func (s *Stream) Parts(ctx context.Context) iter.Seq2[*Dataset, error] {
 	return func(yield func(*Dataset, error) bool) {
-		for part, err := range s.From(ctx, corpus.Offset{}) {
+		for part, err := range s.From(ctx, corpus.Lanes{s.Source}, nil) {
 			if !yield(part.Dataset, err) {
 				return
 			}
@@ -112,22 +140,6 @@ func (s *Stream) Report(ctx context.Context) (*Report, error) {
 		}
 	}
 	return total, nil
-}
-
-// Fingerprint identifies the stream without a pass over it.
-func (s *Stream) Fingerprint() (uint64, error) {
-	source, err := s.Source.Fingerprint()
-	if err != nil {
-		return 0, err
-	}
-	tokenizer, err := s.head.Tokenizer.MarshalBinary()
-	if err != nil {
-		return 0, err
-	}
-	options := s.head.Options
-	options.Aligned = false
-	settings, err := json.Marshal([]any{options, s.head.Labels})
-	return xxh3.HashSeed(settings, xxh3.HashSeed(tokenizer, source)), err
 }
 
 // Join returns the rows of datasets that share head's schema. It copies none,

@@ -3,7 +3,9 @@ package dataset
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/label"
 	"github.com/batchloom/batchloom/core/tokenize"
 	"github.com/batchloom/batchloom/core/work"
@@ -92,13 +94,14 @@ func (e *encoder) encodeTexts(ctx context.Context) ([]builder, error) {
 	defer progress.End()
 	options := e.tokenizeOptions()
 	options.WordIDs = e.Schema.Words || e.Options.MaxWords > 0
+	end := e.endText()
 
 	return e.build(ctx, cuts, func(b *builder, from, to int) (err error) {
 		defer progress.Advance(blockBytes)
 		var encoded [2]*tokenize.Encoded
 		pieces := 0
 		for i, texts := range fields {
-			if encoded[i], err = e.Tokenizer.EncodeBatch(ctx, texts[from:to], options); err != nil {
+			if encoded[i], err = e.tokenize(ctx, texts[from:to], options); err != nil {
 				return err
 			}
 			pieces += len(encoded[i].IDs)
@@ -114,6 +117,9 @@ func (e *encoder) encodeTexts(ctx context.Context) ([]builder, error) {
 			if e.Schema.Pairs {
 				second = textOf(encoded[1], example-from)
 			}
+			if end != "" && slices.ContainsFunc(fields, func(texts []string) bool { return strings.Contains(texts[example], end) }) {
+				b.note("spelled_out", example, "%s in the text stays text, and is not the end token; remove it, or pass parse_special=True", fault.Quote(end))
+			}
 			err = b.addExample(example, textOf(encoded[0], example-from), second)
 		}
 		if b.addLabels(); e.Schema.Chars && err == nil {
@@ -123,13 +129,30 @@ func (e *encoder) encodeTexts(ctx context.Context) ([]builder, error) {
 	})
 }
 
+func (e *encoder) tokenize(ctx context.Context, texts []string, options tokenize.Options) (*tokenize.Encoded, error) {
+	if *e.Options.SplitWords {
+		return e.Tokenizer.EncodeSplit(ctx, texts, options)
+	}
+	return e.Tokenizer.EncodeBatch(ctx, texts, options)
+}
+
+// endText returns how the end token is written, if a language model's text would have it spelled out.
+func (e *encoder) endText() string {
+	s := &e.Schema.Tokens
+	if e.Labels != nil || e.Options.ParseSpecial || !slices.Contains(s.Special, s.End) {
+		return ""
+	}
+	text, _ := e.Tokenizer.Piece(s.End)
+	return text
+}
+
 // withWordsIfSplit tokenizes a block again if it turns out to need the places where words start.
 func (b *builder) withWordsIfSplit(ctx context.Context, encoded *tokenize.Encoded, texts []string, options tokenize.Options) (*tokenize.Encoded, error) {
 	if !options.WordIDs && b.Options.Overflow == Split {
 		for i := range texts {
 			if int(encoded.Bounds[i+1]-encoded.Bounds[i]) > b.pieces {
 				options.WordIDs = true
-				return b.Tokenizer.EncodeBatch(ctx, texts, options)
+				return b.tokenize(ctx, texts, options)
 			}
 		}
 	}

@@ -16,6 +16,8 @@ type Annotation struct {
 	Entities *Entities
 	Repairs  []Repair
 
+	GoldTags bool // the heads were found by the corpus's own tags, and not by predicted ones
+
 	Gold *Annotation // what [Labels.Gold] gives, if decoding had to read it
 }
 

@@ -25,7 +25,7 @@ func (columnCodec) classify(j *job) (*Values, error) {
 
 func (columnCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error) {
 	perWord, err := j.labelsWords()
-	return &Annotation{Values: guesses[j.Name].values(j.Classes, perWord)}, err
+	return &Annotation{Values: guesses[j.Name].values(j.shownClasses(), perWord)}, err
 }
 
 // labelsWords tells a column of words from one of examples. Classes that were

@@ -48,7 +48,7 @@ func (l *Labels) Edits(ctx context.Context, c *corpus.Corpus, annotations []*Ann
 			return nil, nil, err
 		}
 		if a.Heads != nil {
-			put(headField, spellHeads(a.Heads))
+			put(HeadField, spellHeads(a.Heads))
 		}
 	}
 	for _, field := range slices.Sorted(maps.Keys(cells)) {

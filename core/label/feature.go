@@ -48,7 +48,7 @@ func (featureCodec) classify(j *job) (*Values, error) {
 }
 
 func (featureCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error) {
-	return &Annotation{Values: guesses[j.Name].values(j.Classes, true)}, nil
+	return &Annotation{Values: guesses[j.Name].values(j.shownClasses(), true)}, nil
 }
 
 // absent returns the class of words that lack the feature.

@@ -3,7 +3,6 @@ package label
 import (
 	"cmp"
 	"context"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,16 +21,21 @@ type tally struct {
 }
 
 // Fit learns the classes of each set from all the blocks of a corpus.
-func Fit(ctx context.Context, blocks iter.Seq2[*corpus.Corpus, error], sets []Set) (*Labels, error) {
+func Fit(ctx context.Context, source corpus.Blocks, sets []Set) (_ *Labels, err error) {
 	if err := checkSpecs(sets); err != nil {
 		return nil, err
+	}
+	if stream, ok := source.(*corpus.Stream); ok {
+		if source, err = stream.Having(ctx, Fields(sets)...); err != nil {
+			return nil, err
+		}
 	}
 	l := &Labels{Sets: slices.Clone(sets)}
 	tallies := make([]tally, len(sets))
 	for i := range tallies {
 		tallies[i] = tally{seen: map[string]bool{}, spans: map[tagging.Scheme]int{}}
 	}
-	for c, err := range blocks {
+	for c, err := range source.Blocks(ctx) {
 		if err == nil {
 			err = l.prepare(ctx, c)
 		}

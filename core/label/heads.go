@@ -8,7 +8,8 @@ import (
 	"github.com/batchloom/batchloom/core/label/tree"
 )
 
-const headField = "head"
+// HeadField holds the heads of dependencies.
+const HeadField = "head"
 
 // headsCodec gives each word its head, and makes classes of the relations.
 type headsCodec struct{ anyClass }
@@ -66,9 +67,9 @@ func (j *job) noteRoots(heads []int32) {
 func (headsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error) {
 	arcs, relations := guesses[j.Name], guesses[j.RelationsName()]
 	if arcs == nil {
-		return &Annotation{Values: relations.values(j.Classes, true)}, nil
+		return &Annotation{Values: relations.values(j.shownClasses(), true)}, nil
 	}
-	t := j.newTrees(j.Classes, len(arcs.Codes))
+	t := j.newTrees(j.shownClasses(), len(arcs.Codes))
 	err := j.each(j.corpus.WordBounds(), func(_, first, end int) error {
 		for word := first; word < end; word++ {
 			if t.Heads[word] = int32(arcs.Codes[word]) + tree.Blank; int(t.Heads[word]) > end-first {

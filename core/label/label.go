@@ -27,6 +27,9 @@ type Set struct {
 
 	// Found is the scheme of the tags that the set was fitted on.
 	Found tagging.Scheme `json:"found,omitempty"`
+
+	// Spare says that [Unknown] was added to a model's own classes, so the model need not score it.
+	Spare bool `json:"spare,omitzero"`
 }
 
 // Labels is a list of label sets. It never changes once made.
@@ -97,7 +100,44 @@ func (l *Labels) Outputs(ctx context.Context, c *corpus.Corpus) ([]Output, error
 // RelationsName is the key of the relations in a set of dependencies.
 func (s *Set) RelationsName() string { return s.Name + "_relations" }
 
-// New makes labels from sets whose classes are given.
+// Fields names the field of each set.
+func Fields(sets []Set) (fields []string) {
+	for i := range sets {
+		fields = append(fields, sets[i].Spec.Field)
+	}
+	return fields
+}
+
+// FromClasses makes labels for a model that exists, and so has its classes.
+func FromClasses(sets []Set) (*Labels, error) {
+	sets = slices.Clone(sets)
+	for i := range sets {
+		set := &sets[i]
+		if set.Spec.Unknown != nil && *set.Spec.Unknown && !slices.Contains(set.Classes, Unknown) {
+			set.Classes, set.Spare = append(slices.Clip(set.Classes), Unknown), true
+		}
+		if set.Spec.Kind == Spans && set.Spec.Decode == "" {
+			set.Spec.Decode = byWord // most taggers have learnt only the first piece of each word
+		}
+	}
+	return New(sets)
+}
+
+// Version1 returns the labels as the first release made them of the same arguments. They may be nil.
+func (l *Labels) Version1() *Labels {
+	if l == nil {
+		return nil
+	}
+	old := &Labels{slices.Clone(l.Sets)}
+	for i := range old.Sets {
+		if old.Sets[i].Spec.Decode = ""; old.Sets[i].Spare {
+			old.Sets[i].Classes, old.Sets[i].Spare = old.Sets[i].Classes[:len(old.Sets[i].Classes)-1], false
+		}
+	}
+	return old
+}
+
+// New makes labels from sets that are complete.
 func New(sets []Set) (*Labels, error) {
 	sets = slices.Clone(sets)
 	for i := range sets {

@@ -1,6 +1,8 @@
 package label
 
 import (
+	"context"
+	"iter"
 	"reflect"
 	"strings"
 	"testing"
@@ -47,15 +49,21 @@ func fit(t testing.TB, blocks ...*corpus.Corpus) *Labels {
 		{Name: "heads", Spec: Spec{Kind: Heads, Field: "deprel"}},
 		{Name: "arcs", Spec: Spec{Kind: RelativePOS, Field: "deprel", Tags: "upos"}},
 	}
-	labels, err := Fit(t.Context(), func(yield func(*corpus.Corpus, error) bool) {
-		for i := 0; i < len(blocks) && yield(blocks[i], nil); {
-			i++
-		}
-	}, sets)
+	labels, err := Fit(t.Context(), listed(blocks), sets)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return labels
+}
+
+type listed []*corpus.Corpus
+
+func (blocks listed) Blocks(context.Context) iter.Seq2[*corpus.Corpus, error] {
+	return func(yield func(*corpus.Corpus, error) bool) {
+		for i := 0; i < len(blocks) && yield(blocks[i], nil); {
+			i++
+		}
+	}
 }
 
 func TestBlocksGiveTheLabelsOfTheWhole(t *testing.T) {

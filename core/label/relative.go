@@ -58,13 +58,18 @@ type tagIndex struct {
 	places [][]int32 // by tag: its positions, when decoding
 }
 
+// tagger returns the label set that predicts the tags, or -1.
+func (j *job) tagger() int {
+	return slices.IndexFunc(j.labels.Sets, func(s Set) bool { return s.Spec.Kind == Column && strings.EqualFold(s.Spec.Field, j.Spec.Tags) })
+}
+
 // tagIndex indexes the tags that the set counts by: those of the label set for
 // their field if there is one, predicted when decoding, and else the corpus's.
 func (j *job) tagIndex() (*tagIndex, error) {
 	if j.Spec.Kind != RelativePOS {
 		return nil, nil
 	}
-	tagger := slices.IndexFunc(j.labels.Sets, func(s Set) bool { return s.Spec.Kind == Column && strings.EqualFold(s.Spec.Field, j.Spec.Tags) })
+	tagger := j.tagger()
 	var tags *Values
 	var err error
 	switch {
@@ -244,11 +249,11 @@ func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, e
 		return nil, err
 	}
 	r := resolver{x, []int32{0}, []uint32{0}}
-	relations := slices.Clone(j.Classes)
+	relations, once := slices.Clone(j.Classes), j.Spec.once()
 	for class, name := range j.Classes {
 		a, ok := parseArc(&j.Spec, name)
 		if r.steps = append(r.steps, a.steps); ok {
-			relations[class] = a.relation
+			relations[class] = once.rename(a.relation)
 		}
 		if x != nil {
 			r.tags = append(r.tags, x.table.AddString(a.tag))
@@ -256,6 +261,7 @@ func (relativeCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, e
 	}
 	g := guesses[j.Name]
 	t := j.newTrees(relations, len(g.Codes)/g.Depth)
+	t.GoldTags = x != nil && j.tagger() < 0
 	var chosen []int
 	return t.Annotation, j.each(j.corpus.WordBounds(), func(_, first, end int) error {
 		if chosen = chosen[:0]; x != nil {

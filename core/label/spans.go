@@ -11,6 +11,7 @@ import (
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
 	"github.com/batchloom/batchloom/core/internal/intern"
+	"github.com/batchloom/batchloom/core/internal/wordbreak"
 	"github.com/batchloom/batchloom/core/label/tagging"
 )
 
@@ -31,7 +32,7 @@ func (spansCodec) classify(j *job) (*Values, error) {
 	spans, _, err := j.corpus.Spans(j.ctx, j.Spec.Field)
 	values, seen := &Values{}, map[string]bool{"O": true}
 	for _, span := range spans {
-		if spanType := j.Spec.rename(span.Label); !seen[spanType] {
+		if spanType := j.Spec.renameType(span.Label); !seen[spanType] {
 			seen[spanType] = true
 			for _, role := range j.Spec.Scheme.Roles() {
 				values.Names = append(values.Names, j.Spec.Scheme.Name(role, spanType))
@@ -90,7 +91,7 @@ func (spansCodec) read(j *job) (*Annotation, error) {
 		}
 		var spans []tagging.Span
 		for _, span := range given[first:end] {
-			if spanType := j.Spec.rename(span.Label); spanType != "O" {
+			if spanType := j.Spec.renameType(span.Label); spanType != "O" {
 				start, end, err := j.measure(&r, example, span)
 				if err != nil {
 					return err
@@ -139,14 +140,16 @@ func (spansCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, erro
 	if err != nil {
 		return nil, err
 	}
-	g := guesses[j.Name]
-	t, err := j.findSpans(g.values(j.Classes, true), g.Bounds)
+	g, decoded := guesses[j.Name], new(Annotation)
+	if j.Spec.Decode == byWord {
+		g = g.byWord(texts, uint32(slices.Index(j.Classes, "O")+1))
+	}
+	t, _, err := j.predictedTags(g, g.Bounds, func(example, _ int) { decoded.Repairs = append(decoded.Repairs, Repair{example, invalidTags}) })
 	if err != nil {
 		return nil, err
 	}
 	e := &Entities{Types: t.Types, Bounds: make([]int, len(t.Bounds))}
-	decoded := &Annotation{Entities: e}
-	t.misfits(j.Spec.Scheme, func(example, _ int) { decoded.Repairs = append(decoded.Repairs, Repair{example, invalidTags}) })
+	decoded.Entities = e
 	return decoded, j.each(g.Bounds, func(example, first, _ int) error {
 		var text []rune
 		var taken int32 // pieces can share a character, which goes to the first span
@@ -164,6 +167,40 @@ func (spansCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, erro
 		e.Bounds[example+1] = len(e.Spans)
 		return nil
 	})
+}
+
+// byWord turns guesses for pieces into guesses for words, each of which gets that of its first piece.
+// A piece of white space belongs to the word after it, and speaks for it unless it says outside.
+func (g *Guesses) byWord(texts []string, outside uint32) *Guesses {
+	words := &Guesses{Depth: 1, Bounds: make([]int, len(g.Bounds))}
+	for example, text := range texts {
+		runes, found := []rune(text), slices.Collect(wordbreak.All(text))
+		var reached int32 // the end of the last word, and of its pieces
+		var ofSpace uint32
+		for piece := g.Bounds[example]; piece < g.Bounds[example+1]; piece++ {
+			start, end := trim(runes, g.Offsets[2*piece], g.Offsets[2*piece+1])
+			code := g.Codes[piece]
+			for len(found) > 0 && found[0].End <= start {
+				found = found[1:]
+			}
+			switch {
+			case start == end || len(found) == 0:
+				if ofSpace = code; code == outside {
+					ofSpace = 0
+				}
+				continue
+			case start >= reached:
+				words.Codes, words.Offsets = append(words.Codes, cmp.Or(ofSpace, code)), append(words.Offsets, start, end)
+			default:
+				words.Offsets[len(words.Offsets)-1] = end
+			}
+			if reached, ofSpace = end, 0; !found[0].Unspaced {
+				reached = max(end, found[0].End)
+			}
+		}
+		words.Bounds[example+1] = len(words.Codes)
+	}
+	return words
 }
 
 // inFileUnits appends to an edit's spans, example by example.

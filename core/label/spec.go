@@ -2,6 +2,7 @@ package label
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,7 +53,10 @@ type Spec struct {
 	Unit        string `json:"unit,omitempty"`        // Spans: "char", "utf16" or "byte"
 	Misaligned  string `json:"misaligned,omitempty"`  // Spans: "error", "expand", "contract" or "ignore"
 	Overlapping string `json:"overlapping,omitempty"` // Spans: "error" or "longest"
+	Decode      string `json:"decode,omitempty"`      // Spans: "piece", or "word" for the tag of each word's first piece
 }
+
+const byWord = "word"
 
 // IsTree reports whether the labels stand for dependencies.
 func (s *Spec) IsTree() bool {
@@ -76,9 +80,9 @@ func (s *Spec) columns(c *corpus.Corpus) []string {
 	case s.Kind == EditTree && c.WordField() != "":
 		return []string{s.Field, c.WordField()}
 	case s.Kind == RelativePOS:
-		return []string{s.Field, headField, s.Tags}
+		return []string{s.Field, HeadField, s.Tags}
 	case s.IsTree():
-		return []string{s.Field, headField}
+		return []string{s.Field, HeadField}
 	}
 	return []string{s.Field}
 }
@@ -92,6 +96,30 @@ func (s *Spec) rename(value string) string {
 		return s.rename(short)
 	}
 	return value
+}
+
+// once returns the spec for values that may have their new names already, such as classes
+// and predictions. Its mapping leaves alone whatever it could have made.
+func (s *Spec) once() *Spec {
+	once := *s
+	once.Mapping = maps.Clone(s.Mapping)
+	for _, renamed := range s.Mapping {
+		if _, mapped := once.Mapping[renamed]; mapped || s.DropSubtypes {
+			once.Mapping[renamed] = renamed
+		}
+	}
+	return &once
+}
+
+// shownClasses returns the classes under the names that scores and files use.
+func (s *Set) shownClasses() []string {
+	once, classes := s.Spec.once(), slices.Clone(s.Classes)
+	for id, class := range classes {
+		if class != Unknown {
+			classes[id] = once.rename(class)
+		}
+	}
+	return classes
 }
 
 func (s *Spec) check() error {
@@ -112,6 +140,7 @@ func (s *Spec) check() error {
 		{"source_scheme", string(s.SourceScheme), schemes},
 		{"unit", s.Unit, []string{"char", "utf16", "byte"}},
 		{"misaligned", s.Misaligned, []string{"error", "expand", "contract", "ignore"}},
+		{"decode", s.Decode, []string{"piece", byWord}},
 		{"overlapping", s.Overlapping, []string{"error", "longest"}},
 	} {
 		if option.value != "" && !slices.Contains(option.choices, option.value) {

@@ -55,10 +55,43 @@ func (s *Spec) renameTag(tag string) string {
 	if !ok {
 		return tag
 	}
-	if spanType = s.rename(spanType); spanType == "O" {
+	if spanType = s.renameType(spanType); spanType == "O" {
 		return "O"
 	}
 	return s.Scheme.Name(role, spanType)
+}
+
+// renameType applies the user's mapping to a type of span. An entry that makes whole tags of
+// that very type, as {"PER": "I-PER"} does, has done its work by then.
+func (s *Spec) renameType(name string) string {
+	renamed := s.rename(name)
+	if _, spanType, isTag := tagging.Parse(renamed); isTag && spanType == name {
+		return name
+	}
+	return renamed
+}
+
+// predictedTags finds the spans that guessed classes mark, under the names that scores and files use.
+func (j *job) predictedTags(g *Guesses, bounds []int, misfit func(example, word int)) (t *tagged, renamed bool, err error) {
+	once := j.Spec.once()
+	if t, err = j.findSpans(g.values(j.Classes, true).renamed(once.renameWhole, Blank), bounds); err != nil {
+		return nil, false, err
+	}
+	t.misfits(j.Spec.Scheme, misfit)
+	if renamed = slices.ContainsFunc(t.Types, func(name string) bool { return once.renameType(name) != name }); renamed {
+		t.renameTypes(once)
+	}
+	return t, renamed, nil
+}
+
+// renameWhole applies the entries of the mapping that give whole tags.
+func (s *Spec) renameWhole(tag string) string {
+	if _, _, isTag := tagging.Parse(s.Mapping[tag]); isTag {
+		return s.Mapping[tag]
+	} else if tag == "_" {
+		return Blank
+	}
+	return tag
 }
 
 // later returns the class of the pieces that continue a word.
@@ -149,15 +182,7 @@ func (j *job) readTags() (*tagged, error) {
 	if err != nil {
 		return nil, err
 	}
-	values = values.renamed(func(tag string) string {
-		if _, _, isTag := tagging.Parse(j.Spec.Mapping[tag]); isTag {
-			return j.Spec.Mapping[tag]
-		} else if tag == "_" {
-			return Blank
-		}
-		return tag
-	}, Blank)
-	t, err := j.findSpans(values, j.corpus.WordBounds())
+	t, err := j.findSpans(values.renamed(j.Spec.renameWhole, Blank), j.corpus.WordBounds())
 	if err != nil {
 		return nil, err
 	}
@@ -188,8 +213,8 @@ func (e *Entities) renameTypes(spec *Spec) {
 	var types intern.Table
 	renamed := make([]int32, len(e.Types))
 	for old, name := range e.Types {
-		if renamed[old] = -1; spec.rename(name) != "O" {
-			renamed[old] = int32(types.AddString(spec.rename(name)))
+		if renamed[old] = -1; spec.renameType(name) != "O" {
+			renamed[old] = int32(types.AddString(spec.renameType(name)))
 		}
 	}
 	kept, start := e.Spans[:0], 0
@@ -250,12 +275,13 @@ func (tagsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error
 		return spansCodec{}.decode(j, guesses)
 	}
 	var t *tagged
+	var renamed bool
 	decoded := new(Annotation)
 	err := work.Each(j.ctx, 2, func(_, half int) (err error) {
 		if half == 0 {
-			if t, err = j.findSpans(guesses[j.Name].values(j.Classes, true), j.corpus.WordBounds()); err == nil {
-				t.misfits(j.Spec.Scheme, func(_, word int) { decoded.Repairs = append(decoded.Repairs, Repair{word, invalidTags}) })
-			}
+			t, renamed, err = j.predictedTags(guesses[j.Name], j.corpus.WordBounds(), func(_, word int) {
+				decoded.Repairs = append(decoded.Repairs, Repair{word, invalidTags})
+			})
 		} else if j.corpus.Has(j.Spec.Field) {
 			// Input with no tags, or with placeholders that are no tags, gets the scheme of the training data.
 			decoded.Gold, _ = tagsCodec{}.read(j)
@@ -266,7 +292,7 @@ func (tagsCodec) decode(j *job, guesses map[string]*Guesses) (*Annotation, error
 		return nil, err
 	}
 	decoded.Values, decoded.Entities = t.Values, &t.Entities
-	if scheme := cmp.Or(j.Spec.SourceScheme, j.found.scheme, j.Found, j.Spec.Scheme); scheme != j.Spec.Scheme || decoded.Repairs != nil {
+	if scheme := cmp.Or(j.Spec.SourceScheme, j.found.scheme, j.Found, j.Spec.Scheme); scheme != j.Spec.Scheme || decoded.Repairs != nil || renamed {
 		decoded.Values = t.spell(scheme)
 	}
 	return decoded, j.ctx.Err()

@@ -29,6 +29,7 @@ func (a *Array) isWhole() bool {
 type Batch struct {
 	Index   []int64          // the rows' numbers; -1 is a filler
 	Mask    *Array           // the attention mask; without it, padding is taken to be on the right
+	Left    bool             // without a mask: the padding may be on the left after all
 	Outputs map[string]Array // by the name of their [label.Output]
 }
 

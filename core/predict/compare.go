@@ -2,6 +2,8 @@ package predict
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/batchloom/batchloom/core/corpus"
 	"github.com/batchloom/batchloom/core/fault"
@@ -11,7 +13,10 @@ import (
 
 // Compare scores a corpus of predictions against a gold one with the same words or texts, as
 // [Result.Score] does. Where a table holds predictions beside the gold column, those are scored.
-func Compare(ctx context.Context, labels *label.Labels, gold, predicted *corpus.Corpus) (map[string]Score, error) {
+//
+// A file of predictions keeps the gold columns that were not predicted. With skipCopies, a column that
+// equals the gold one throughout is taken for such a one: it is named, and gives no metric.
+func Compare(ctx context.Context, labels *label.Labels, gold, predicted *corpus.Corpus, skipCopies bool) (map[string]Score, error) {
 	if err := checkSameInput(ctx, gold, predicted); err != nil {
 		return nil, err
 	}
@@ -23,8 +28,42 @@ func Compare(ctx context.Context, labels *label.Labels, gold, predicted *corpus.
 	if err != nil {
 		return nil, err
 	}
-	return r.Score(ctx)
+	scores, err := r.Score(ctx)
+	for k := 0; skipCopies && err == nil && k < len(labels.Sets); k++ {
+		set := &labels.Sets[k]
+		s := scores[set.Name]
+		err = s.dropCopies(ctx, &set.Spec, gold, predicted)
+		scores[set.Name] = s
+	}
+	return scores, err
 }
+
+// dropCopies removes the metrics that rest on a column which was copied from the gold file.
+func (s *Score) dropCopies(ctx context.Context, spec *label.Spec, gold, predicted *corpus.Corpus) error {
+	fields := []string{spec.Field}
+	if spec.IsTree() {
+		fields = []string{label.HeadField, spec.Field}
+	}
+	for _, field := range fields {
+		if copied, err := label.IsCopied(ctx, field, gold, predicted); err != nil {
+			return err
+		} else if copied {
+			s.Copied = append(s.Copied, field)
+		}
+	}
+	switch {
+	case len(s.Copied) == len(fields):
+		s.Metrics, s.Classes = nil, nil
+	case slices.Contains(s.Copied, spec.Field):
+		s.Classes = nil
+		maps.DeleteFunc(s.Metrics, func(metric string, _ float64) bool { return metric != "uas" })
+	case s.Copied != nil:
+		maps.DeleteFunc(s.Metrics, func(metric string, _ float64) bool { return metric != "accuracy" })
+	}
+	return nil
+}
+
+var errNothingToScore = fault.Position{}.Errorf("there are no examples to score; check that these are the right files")
 
 func startOf(c *corpus.Corpus) fault.Position {
 	if c.Len() == 0 {
@@ -55,7 +94,7 @@ func checkSameInput(ctx context.Context, gold, predicted *corpus.Corpus) error {
 	case predicted.Len() > shared:
 		return predicted.Locate(shared).Errorf("the gold file ends before this example, after %d of %d; %s", shared, predicted.Len(), sameInput)
 	case shared == 0:
-		return fault.Position{}.Errorf("there are no examples to score; check that these are the right files")
+		return errNothingToScore
 	}
 	return nil
 }

@@ -24,7 +24,8 @@ import (
 type Predictions struct {
 	sync.Mutex `snapshot:"-"`
 
-	fingerprint uint64
+	fingerprint dataset.Fingerprint
+	classes     uint64 // a hash of the labels
 	outputs     []label.Output
 	logs        []log // by output
 }
@@ -64,7 +65,7 @@ func New(ctx context.Context, data *dataset.Dataset) (*Predictions, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Predictions{fingerprint: xxh3.HashSeed(classes, data.Fingerprint()), outputs: outputs, logs: make([]log, len(outputs))}
+	p := &Predictions{fingerprint: data.Fingerprint(), classes: xxh3.Hash(classes), outputs: outputs, logs: make([]log, len(outputs))}
 	for k, output := range outputs {
 		p.logs[k].added = make(rowSet, data.Len()/64+1)
 		if err := checkShape(data, output); err != nil {
@@ -152,7 +153,7 @@ func (p *Predictions) Add(ctx context.Context, data *dataset.Dataset, batch Batc
 
 // Merge adds the rows of other predictions for an equal dataset. If it fails, nothing was added.
 func (p *Predictions) Merge(data *dataset.Dataset, other *Predictions) error {
-	if other.fingerprint != p.fingerprint {
+	if !other.fingerprint.Matches(p.fingerprint) || other.classes != p.classes {
 		return fault.Argumentf("these predictions are for different datasets; build each from the same corpus, tokenizer, labels and options")
 	}
 	return p.append(data, other.logsNow())

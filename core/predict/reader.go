@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/batchloom/batchloom/core/dataset"
 	"github.com/batchloom/batchloom/core/fault"
@@ -94,17 +95,17 @@ func (r *reader) measure(a Array) error {
 		case r.Arcs:
 			r.form, r.size, fits = arcScores, inner[0], len(inner) == 1 && inner[0] == 1+r.width
 		case len(inner) == 1:
-			r.form, r.size, fits = classScores, inner[0], inner[0] == r.classes
+			r.form, r.size, fits = classScores, inner[0], r.scoresClasses(inner[0])
 		default:
 			r.form, r.size = perArcScores, inner[0]*inner[1]
-			fits = r.Layout == label.Word && len(inner) == 2 && inner[0] == 1+r.width && inner[1] == r.classes
+			fits = r.Layout == label.Word && len(inner) == 2 && inner[0] == 1+r.width && r.scoresClasses(inner[1])
 			if fits && len(r.heads) < r.starts[len(r.rows)] {
 				return fault.Argumentf("%s has scores for every arc, so it needs the heads; add both at once", fault.Quote(r.Name))
 			}
 		}
 	}
 	if fits {
-		return nil
+		return r.checkSide()
 	}
 	shape, last := fmt.Sprintf("%d rows", len(r.batch.Index)), fmt.Sprintf("%d classes", r.classes)
 	if axes == 2 {
@@ -118,6 +119,21 @@ func (r *reader) measure(a Array) error {
 		wanted = "a number for each of " + shape
 	}
 	return fault.Argumentf("the output for %s has the shape %v; give %s", fault.Quote(r.Name), a.Shape, wanted)
+}
+
+// checkSide refuses output on pieces if nothing says where its padding is.
+func (r *reader) checkSide() error {
+	isPadded := func(row row) bool { return row.Len() < r.width }
+	if r.batch.Left && r.batch.Mask == nil && (r.Layout == label.FirstPiece || r.Layout == label.Piece) && slices.ContainsFunc(r.rows, isPadded) {
+		return fault.Argumentf("these rows were padded on the left, and the output does not show by how much; " +
+			"give add the batch itself, whose attention_mask does, or predict without pad_left")
+	}
+	return nil
+}
+
+// scoresClasses reports whether n scores are one for each class that the model can know.
+func (r *reader) scoresClasses(n int) bool {
+	return n == r.classes || n == r.classes-1 && r.data.Labels.Sets[r.Set].Spare
 }
 
 func readAll[T tree.Score](ctx context.Context, r *reader, values []T) error {
@@ -170,7 +186,8 @@ func (r *rowReader[T]) readRow(i int, values []T) (cause string) {
 			if head < 0 {
 				continue
 			}
-			scores = scores[min(head, r.width)*r.classes:][:r.classes]
+			classes := r.size / (1 + r.width)
+			scores = scores[min(head, r.width)*classes:][:classes]
 		}
 		best, ok := pickBest(codes[k*r.Depth:][:r.Depth], scores)
 		if !ok {

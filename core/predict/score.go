@@ -15,6 +15,8 @@ import (
 type Score struct {
 	Metrics map[string]float64 `json:"metrics"`
 	Classes map[string]Tally   `json:"classes,omitempty"` // by class, relation or type of span
+
+	Copied []string `json:"copied,omitempty"` // see [Compare]
 }
 
 // A Tally scores one class.
@@ -27,6 +29,9 @@ type Tally struct {
 
 // Score scores each set that was predicted. What is not annotated is left out, and what was not predicted is wrong.
 func (r *Result) Score(ctx context.Context) (map[string]Score, error) {
+	if r.corpus.Len() == 0 {
+		return nil, errNothingToScore
+	}
 	list := make([]Score, len(r.annotations))
 	err := work.Each(ctx, len(list), func(_, k int) (err error) {
 		if r.annotations[k] == nil {
@@ -57,6 +62,9 @@ func score(spec *label.Spec, gold, predicted *label.Annotation, wordBounds []int
 	}
 	if predicted.Heads != nil {
 		s.scoreHeads(gold.Heads, predicted.Heads)
+	}
+	if predicted.GoldTags {
+		s.Metrics["gold_tags"] = 1
 	}
 	if predicted.Values != nil {
 		classes := compare(gold, predicted, func(name string) string { return name })

@@ -39,3 +39,12 @@ func Ahead[T any](ctx context.Context, n int, sequence func(context.Context) ite
 		}
 	}
 }
+
+// Guarded runs a sequence under [Guard], for [iter.Pull2], which gives it a goroutine of its own.
+func Guarded[T any](sequence iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := Guard(func() error { sequence(yield); return nil }); err != nil {
+			yield(*new(T), err)
+		}
+	}
+}

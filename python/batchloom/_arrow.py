@@ -60,7 +60,7 @@ def load(files: Sequence[File]) -> tuple[Any, list[int]]:
 
 def _state(file: File) -> dict[str, Any]:
     if "data" in file:
-        return {}
+        return {"opened": file["opened"]}
     status, source = os.stat(file["path"]), os.path.abspath(file["path"])
     return {"source": source, "size": status.st_size, "modified": status.st_mtime_ns}
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import shutil
-import uuid
 from typing import Any
 
 import numpy as np
@@ -69,20 +66,10 @@ def _column_of(edit: dict[str, Any]) -> Any:
 def _save(table: Any, path: str) -> None:
     import pyarrow.parquet
 
-    target = os.path.realpath(path)
-    draft = os.path.join(os.path.dirname(target), f".batchloom-{uuid.uuid4().hex}")
-    try:
-        with open(draft, "xb") as file:
-            if arrow_format(path) == "parquet":
-                pyarrow.parquet.write_table(table, file)
-            else:
-                with pa.ipc.new_file(file, table.schema) as writer:
-                    writer.write_table(table.unify_dictionaries())
-            file.flush()
-            os.fsync(file.fileno())
-        if os.path.exists(target):
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(draft)
+    file = pa.BufferOutputStream()
+    if arrow_format(path) == "parquet":
+        pyarrow.parquet.write_table(table, file)
+    else:
+        with pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table.unify_dictionaries())
+    call("command.write", data=np.frombuffer(file.getvalue(), np.uint8), output={"path": path})

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import json
 import numbers
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from .errors import DataError
 
 Field = dict[str, Any]
 
-_ABSENT = object()
+_MOST_FIELDS = 10_000
 
 
 def python_field(name: str, values: Iterable[Any]) -> Field:
@@ -48,9 +49,21 @@ def json_field(name: str, rows: Iterable[Any]) -> Field:
 
 
 def record_fields(records: Sequence[Mapping[str, Any]]) -> list[Field]:
-    """The columns of a list of dicts."""
-    names = dict.fromkeys(itertools.chain.from_iterable(records))
-    return [python_field(str(name), [r.get(name, _ABSENT) for r in records]) for name in names]
+    """The columns of a list of dicts. One that some lack has only the rows that have it."""
+    counts = Counter(itertools.chain.from_iterable(records))
+    present: dict[Any, list[int]] = {name: [] for name, n in counts.items() if n < len(records)}
+    for row, record in enumerate(records if present else ()):
+        for name in filter(present.__contains__, record):
+            present[name].append(row)
+
+    def column(name: Any) -> Field:
+        if name not in present:
+            return python_field(str(name), [record[name] for record in records])
+        field = json_field(str(name), (records[row][name] for row in present[name]))
+        return {**field, "present": np.array([*present[name], len(records)], np.intp)}
+
+    # One column past the limit is enough for the core to refuse them.
+    return list(map(column, itertools.islice(counts, _MOST_FIELDS + 1)))
 
 
 def _as_list(values: Any) -> list[Any]:
@@ -71,7 +84,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).
 
 def _to_json(value: Any) -> str:
     try:
-        return "" if value is _ABSENT else _encode(value)
+        return _encode(value)
     except ValueError:  # NaN is how data frames spell null
         return "null"
     except RecursionError:

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -92,8 +92,20 @@ def _load_private_copy(ancestors: int) -> Library:
             "batchloom cannot run in a forked process on this system; use the 'spawn' start "
             "method, as in DataLoader(..., multiprocessing_context='spawn')"
         )
-    with open(PATH, "rb") as original, open(os.memfd_create("libbatchloom"), "wb") as copy:
+    with open(PATH, "rb") as original, _nameless_file() as copy:
         while os.sendfile(copy.fileno(), original.fileno(), None, 1 << 30):
             pass
         # dlopen reuses a library with the same name, so each generation spells it differently.
         return Library(f"/proc/self/fd/{'./' * ancestors}{copy.fileno()}")
+
+
+def _nameless_file() -> IO[bytes]:
+    """A file in memory, where code may always run. Not every Python has `os.memfd_create`."""
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)
+    close_on_exec = 1
+    descriptor = create(b"libbatchloom", close_on_exec) if create else -1
+    if descriptor >= 0:
+        return open(descriptor, "wb")
+    import tempfile
+
+    return tempfile.TemporaryFile()

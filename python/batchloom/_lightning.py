@@ -32,7 +32,7 @@ class Sampler:
             batches.reset()
             right = next(batches)
             early.update(right)
-            early._index = right._index
+            early._index, early._finish = right._index, right._finish
         loader._pass_cause = "sampler"
 
 

@@ -165,6 +165,7 @@ class Handle:
 
     Both carry it as a snapshot, from which the other process restores it at first use.
     What lives on disk is pickled as a recipe instead: an operation that opens it, with arguments.
+    Once the disk no longer has it, it goes as a snapshot too.
     """
 
     def __init__(
@@ -209,8 +210,15 @@ class Handle:
             raise Error("this object was made while the process was forking; make it again")
         return self._snapshot
 
+    def _is_unopened(self) -> bool:
+        return self._lease is None and self._snapshot is None
+
+    def _recipe_holds(self) -> bool:
+        assert self.recipe
+        return bool(call(f"{self.recipe[0]}.check", **self.recipe[1]))
+
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.recipe:
+        if self.recipe and (self._is_unopened() or self._recipe_holds()):
             return Handle, (None, None, self.recipe)
         snapshot = self._take_snapshot()
         buffers = snapshot["buffers"]

@@ -18,6 +18,7 @@ _TITLES = {
     "dataset": "encoding",
     "dataset.load": "loading",
     "dataset.save": "saving",
+    "loader": "reading",
     "tokenizer": "tokenizing",
     "command.tokenize": "tokenizing",
     "command.normalize": "normalizing",

@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from .errors import Error
 Position = dict[str, Any]
 
 _REMEMBERED_PASSES = 8
+_HALF = 64 << 10
 
 
 def start_of(epoch: int) -> Position:
@@ -76,52 +78,75 @@ class Ledger:
 
 
 class Schedule:
-    """A ledger that, once shared, lives in a locked file where workers can reach it.
+    """A ledger that, once shared, lives in memory that workers can reach.
 
-    Workers never see their parent's later changes, nor it theirs, so the epoch cannot
-    live in an attribute. Each rank has its own file, in case ranks were forked too.
+    Workers never see their parent's later changes, nor it theirs, so the epoch cannot live in an
+    attribute. Nor can it live in a temporary file, which may be cleared away during a long run;
+    only the lock does. Each rank has its own ledger, in case ranks were forked too.
     """
 
-    def __init__(self, ledger: Ledger | None = None, folder: str | None = None) -> None:
+    def __init__(self, ledger: Ledger | None = None, shared: tuple[str, Any] | None = None) -> None:
         self._ledger = ledger or Ledger()
-        self._folder = folder
+        self._shared = shared
         self._locks: dict[int, threading.RLock] = {}
 
     def share(self) -> None:
-        if self._folder is None:
+        if self._shared is None:
             import shutil
             import tempfile
+            from multiprocessing.sharedctypes import RawArray
             from multiprocessing.util import Finalize
 
-            self._folder = tempfile.mkdtemp(prefix="batchloom-")
+            folder = tempfile.mkdtemp(prefix="batchloom-")
+            self._shared = folder, RawArray("c", 1 + 2 * _HALF)
             # Unlike atexit, this also runs when a forked rank ends, and only in the process
             # that asked. Its priority puts it after the workers have been joined.
-            Finalize(self, shutil.rmtree, (self._folder, True), exitpriority=-1)
+            Finalize(self, shutil.rmtree, (folder, True), exitpriority=-1)
 
     @contextlib.contextmanager
     def open(self, rank: int) -> Iterator[Ledger]:
         with self._locks.setdefault(os.getpid(), threading.RLock()):
-            if self._folder is None:
+            if self._shared is None:
                 yield self._ledger
                 return
             from filelock import FileLock
 
-            path = os.path.join(self._folder, str(rank))
-            with FileLock(path + ".lock"):
-                with contextlib.suppress(FileNotFoundError), open(path) as file:
-                    self._ledger = Ledger(**json.load(file))
+            folder, memory = self._shared
+            os.makedirs(folder, 0o700, exist_ok=True)
+            with FileLock(os.path.join(folder, "lock")):
+                ledgers = _read(memory)
+                if str(rank) in ledgers:
+                    self._ledger = Ledger(**ledgers[str(rank)])
                 yield self._ledger
-                with open(path + ".new", "w") as file:
-                    json.dump(asdict(self._ledger), file)
-                os.replace(path + ".new", path)
+                _write(memory, ledgers | {str(rank): asdict(self._ledger)})
 
     def copy(self, rank: int) -> Schedule:
         """What to pickle: the same schedule for a new worker, and otherwise one of its own."""
         with self.open(rank) as ledger:
-            return Schedule(Ledger(**asdict(ledger)), self._folder if is_spawning() else None)
+            return Schedule(Ledger(**asdict(ledger)), self._shared if is_spawning() else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schedule, (self._ledger, self._folder)
+        return Schedule, (self._ledger, self._shared)
+
+
+# The shared memory has two halves, and its first byte says which is whole,
+# so that a worker which is killed while writing spoils nothing.
+
+
+def _read(memory: Any) -> dict[str, Any]:
+    start = 1 + ord(memory[0]) * _HALF
+    if memory[start] == b"\0":
+        return {}
+    return dict(json.loads(zlib.decompressobj().decompress(memory[start : start + _HALF])))
+
+
+def _write(memory: Any, ledgers: dict[str, Any]) -> None:
+    half, text = 1 - ord(memory[0]), zlib.compress(json.dumps(ledgers).encode(), 1)
+    if len(text) > _HALF:
+        raise Error("too many ranks share one loader; make a loader on each rank")
+    start = 1 + half * _HALF
+    memory[start : start + len(text)] = text
+    memory[0] = half
 
 
 def is_spawning() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
@@ -11,7 +12,7 @@ from ._fields import Field, python_field, record_fields
 from ._native import call
 
 File = dict[str, Any]
-"""A file's `path`, and its `data` if it was open."""
+"""A file's `path`, and if it was open its `data` and where it was `opened`."""
 
 _ARROW_SUFFIXES = {
     ".parquet": "parquet",
@@ -63,9 +64,10 @@ def is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) or callable(getattr(source, "read", None))
 
 
-def files_of(sources: list[Any], format: str | None) -> list[File]:
-    """The files, with globs and folders expanded."""
+def files_of(sources: list[Any], format: str | None) -> tuple[list[File], list[Any]]:
+    """The files, with globs and folders expanded, and a note on each that those left out."""
     files: list[File] = []
+    left_out = []
     for source in sources:
         if not is_file(source):
             raise TypeError(f"cannot read a {type(source).__name__}; pass a path or a binary file")
@@ -73,7 +75,9 @@ def files_of(sources: list[Any], format: str | None) -> list[File]:
             paths = [os.fsdecode(source)]
             if not os.path.isfile(source):
                 pattern = os.path.expanduser(paths[0])
-                paths = call("corpus.expand", path=pattern, any_suffix=format is not None)
+                listing = call("corpus.expand", path=pattern, any_suffix=format is not None)
+                paths = listing["paths"]
+                left_out += listing["left_out"] or []
             files += [{"path": path} for path in paths]
             continue
         data = source.read()
@@ -81,8 +85,20 @@ def files_of(sources: list[Any], format: str | None) -> list[File]:
             raise TypeError('the file is open in text mode; open it with "rb"')
         name = getattr(source, "name", None)
         name = name.encode(errors="replace").decode() if isinstance(name, str) else ""
-        files.append({"path": name or "<file>", "data": data})
-    return files
+        files.append({"path": name or "<file>", "data": data, "opened": _path_of(source)})
+    read = {file["path"] for file in files}
+    return files, [note for note in left_out if note["path"] not in read]
+
+
+def _path_of(file: Any) -> str:
+    """Where an open file lies now, whatever name it was opened by, or nothing."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        path = os.readlink(f"/proc/self/fd/{file.fileno()}")
+        return path.encode().decode()  # the core takes only UTF-8
+    name = getattr(file, "name", None)
+    with contextlib.suppress(TypeError, ValueError):
+        return os.path.abspath(os.fsdecode(name)).encode().decode()  # type: ignore[arg-type]
+    return ""
 
 
 def arrow_format_of(files: list[File], format: str | None) -> str | None:

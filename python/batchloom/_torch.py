@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import IterableDataset, get_worker_info
 
+from ._renumbering import with_workers
 from ._schedule import Worker
 from .errors import Error
 from .iterator import LoaderIterator
@@ -20,6 +21,11 @@ class TorchLoader(IterableDataset[Any]):
 
     def __init__(self, loader: Loader) -> None:
         self.loader = loader
+        self._expect_workers()
+
+    def _expect_workers(self) -> None:
+        self.loader._schedule.share()
+        with_workers.add(self.loader)
 
     def __iter__(self) -> LoaderIterator:
         info = get_worker_info()
@@ -41,7 +47,7 @@ class TorchLoader(IterableDataset[Any]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self.loader._schedule.share()  # a copy has its own epochs, and may get its own workers
+        self._expect_workers()  # a copy has its own epochs, and may get its own workers
 
 
 def _ranks_served(wrapper: Any) -> int:

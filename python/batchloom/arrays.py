@@ -62,6 +62,9 @@ class Arrays:
     def _loader_arguments(self) -> dict[str, Any]:
         return {"arrays": [_describe(name, array) for name, array in self._arrays.items()]}
 
+    def _note_padding(self, left: bool) -> None:
+        """Arrays have none."""
+
     def _viewer(self, core: Library, keys: Sequence[dict[str, Any]], tensors: str) -> Viewer:
         return _ArraysViewer(core, keys, tensors, self._structure)
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,13 @@ from numpy.typing import NDArray
 
 from ._library import library
 from ._native import call
+from ._renumbering import Renumbering, in_worker
 from ._shown import Shown
 
 # Larger tensors cross from a worker faster through torch's shared memory than through a pipe.
 _INLINE_BYTES = 1 << 20
+
+Finish = Callable[[NDArray[np.int64]], NDArray[np.int64]]
 
 
 class Batch(Shown, dict[str, Any]):
@@ -30,12 +35,16 @@ class Batch(Shown, dict[str, Any]):
     """
 
     _index: NDArray[np.int64] | None = None
+    _finish: Finish | None = None  # what those numbers still need
 
     @property
     def index(self) -> NDArray[np.int64]:
-        """The rows' numbers in the dataset; -1 for a row that only keeps a rank in step."""
+        """The rows' numbers in the dataset; -1 for a row that only keeps a rank in step.
+
+        For a shuffled stream, the first use makes a pass to count the rows.
+        """
         if self._index is not None:
-            return self._index
+            return self._finish(self._index) if self._finish else self._index
         if "index" in self:
             return _as_numpy(self["index"])
         raise AttributeError(
@@ -44,7 +53,7 @@ class Batch(Shown, dict[str, Any]):
 
     def _map(self, convert: Callable[[Any], Any]) -> Batch:
         batch = type(self)({key: convert(value) for key, value in self.items()})
-        batch._index = self._index
+        batch._index, batch._finish = self._index, self._finish
         return batch
 
     def to(self, device: Any, *, non_blocking: bool = False) -> Batch:
@@ -63,6 +72,7 @@ class Batch(Shown, dict[str, Any]):
     def _map_tensors(self, convert: Callable[[Any], Any]) -> Batch:
         import torch
 
+        join_pytree()
         arrays = np.ndarray, torch.Tensor
         return self._map(lambda v: convert(torch.as_tensor(v)) if isinstance(v, arrays) else v)
 
@@ -75,11 +85,14 @@ class Batch(Shown, dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         small = [key for key, value in self.items() if _is_small_tensor(value)]
         values = {**self, **{key: self[key].numpy() for key in small}}
-        return _unpickle, (type(self), values, small, self._index)
+        index, finish = self._index, self._finish
+        if isinstance(finish, Renumbering) and not in_worker():
+            index, finish = self.index, None
+        return _unpickle, (type(self), values, small, index, finish)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """Export a struct with a padded list per key, over the same memory."""
-        arrays = {k: _as_numpy(v) for k, v in self.items() if not isinstance(v, bool)}
+        """Export a struct with a padded list per key that has rows, over the same memory."""
+        arrays = {k: _as_numpy(v) for k, v in self.items() if has_rows(k, v)}
         schema, schema_address = _new_capsule("arrow_schema")
         array, array_address = _new_capsule("arrow_array")
         call(
@@ -106,6 +119,11 @@ class Batch(Shown, dict[str, Any]):
         return pyarrow.RecordBatch.from_struct_array(pyarrow.array(self))
 
 
+def has_rows(key: str, value: Any) -> bool:
+    """False for what describes a whole batch of isolated examples."""
+    return np.ndim(value) > 0 and not key.startswith("cu_seq_lens_")
+
+
 def _as_numpy(value: Any) -> NDArray[Any]:
     return np.ascontiguousarray(value.detach().cpu() if hasattr(value, "detach") else value)
 
@@ -116,20 +134,62 @@ def _is_small_tensor(value: Any) -> bool:
         torch
         and type(value) is torch.Tensor
         and value.is_cpu
-        and value.dtype in (torch.int64, torch.float32)
+        and value.dtype in (torch.int64, torch.int32, torch.float32)
         and not value.requires_grad
         and value.nbytes < _INLINE_BYTES
     )
 
 
-def _unpickle(kind: type[Batch], values: dict[str, Any], tensors: list[str], index: Any) -> Batch:
+def _unpickle(
+    kind: type[Batch], values: dict[str, Any], tensors: list[str], index: Any, finish: Any
+) -> Batch:
     batch = kind(values)
-    batch._index = index
+    batch._index, batch._finish = index, finish
     if tensors:
         import torch
 
         batch.update({key: torch.from_numpy(values[key]) for key in tensors})
+    join_pytree()
     return batch
+
+
+def join_pytree() -> None:
+    """Let torch's `tree_map` reach a batch's values, once something else has imported torch."""
+    if "torch.utils._pytree" in sys.modules:
+        _register()
+
+
+@functools.cache
+def _register() -> None:
+    from torch.utils import _pytree
+
+    def flatten(batch: Batch) -> tuple[list[Any], _Keys]:
+        keys = _Keys(batch)
+        keys.rows = batch._index, batch._finish
+        return list(batch.values()), keys
+
+    def unflatten(values: Iterable[Any], keys: Any) -> Batch:
+        batch = Batch(zip(keys, values, strict=True))
+        batch._index, batch._finish = getattr(keys, "rows", (None, None))
+        return batch
+
+    def with_keys(batch: Batch) -> tuple[list[tuple[Any, Any]], _Keys]:
+        return [(_pytree.MappingKey(key), value) for key, value in batch.items()], flatten(batch)[1]
+
+    with contextlib.suppress(ValueError):  # another thread has just done so
+        _pytree.register_pytree_node(
+            Batch,
+            flatten,
+            unflatten,
+            serialized_type_name="batchloom.Batch",
+            flatten_with_keys_fn=with_keys,
+        )
+
+
+class _Keys(list[str]):
+    """A batch's keys. Its rows come along, but do not count when two structures are compared."""
+
+    rows: tuple[Any, Any]
 
 
 def _new_capsule(name: str) -> tuple[object, int | None]:

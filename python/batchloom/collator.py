@@ -12,11 +12,12 @@ import numpy as np
 
 from ._arguments import integer, limit
 from ._cached import cached_property
+from ._delivery import mark_left
 from ._library import library
 from ._native import Lease, call
 from ._shown import Shown
 from ._views import Viewer, check_tensors
-from .batch import Batch
+from .batch import Batch, has_rows
 
 if TYPE_CHECKING:
     from .dataset import Dataset
@@ -38,7 +39,7 @@ class Example(Shown, Mapping[str, Any]):
     def _arrays(self) -> dict[str, Any]:
         row = call("collator.example", dataset=self.dataset._handle, row=self.index)
         batch = Viewer(library(), row["keys"], "np").batches(row["record"])[0]
-        return {key: array[0] for key, array in batch.items() if key != "use_cache"}
+        return {key: array[0] for key, array in batch.items() if has_rows(key, array)}
 
     def __getitem__(self, key: str) -> Any:
         return self._arrays[key]
@@ -90,7 +91,10 @@ class Collator:
         if key not in dataset._collators:
             opened = call("collator.new", dataset=dataset._indexed, **self._shape)
             lease = Lease(opened["handle"])
-            dataset._collators[key] = lease, Viewer(lease.core, opened["keys"], self._tensors)
+            viewer = Viewer(lease.core, opened["keys"], self._tensors)
+            viewer.finish = mark_left if self._shape["pad_left"] else None
+            dataset._collators[key] = lease, viewer
+        dataset._note_padding(self._shape["pad_left"])
         return dataset._collators[key]
 
     def __call__(self, examples: Sequence[Example]) -> Batch:
@@ -99,6 +103,10 @@ class Collator:
         if not all(isinstance(example, Example) for example in examples):
             raise TypeError("collate takes the examples that indexing a Dataset gives, unchanged")
         opened = {d: self._open(d) for d in {example.dataset for example in examples}}
+        for dataset in opened:
+            if dataset._delivery.regrouped:
+                own = [example.index for example in examples if example.dataset is dataset]
+                dataset._delivery.note_rows(own, len(dataset))
         record = call(
             "collator.gather",
             collators=np.array([opened[e.dataset][0].number for e in examples], np.uint64),

@@ -177,7 +177,7 @@ def read(  # type: ignore[misc]
         raise TypeError(f"words must be the name of one field, not {words!r}")
     if isinstance(columns, str):
         raise TypeError('columns must be a list of names, such as ["form", "tag"]')
-    inputs = {
+    inputs: dict[str, Any] = {
         "words": words,
         "text": _sources.names("text", text),
         "skip_malformed": bool(skip_malformed),
@@ -194,7 +194,7 @@ def read(  # type: ignore[misc]
     if isinstance(listed, list) and (not listed or _sources.is_file(listed[0])):
         if stream and any(hasattr(file, "read") for file in listed):
             raise ValueError("a stream is read again in every epoch; pass paths, not open files")
-        files = _sources.files_of(listed, format)
+        files, inputs["left_out"] = _sources.files_of(listed, format)
         arrow_format = _sources.arrow_format_of(files, format)
         if arrow_format is None:
             options.update(inputs, format=format)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import operator
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import Any, Literal, SupportsIndex
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 from ._arguments import instance, integer, limit
 from ._cached import cached_property
+from ._delivery import Delivery
 from ._native import Handle, Lease, StrPath, as_array, call
 from ._shown import Shown
 from ._views import Viewer
@@ -37,9 +40,10 @@ class Dataset(Shown):
     truncated or refused. `annotated=False` encodes input that has no labels. Text such as `[SEP]`
     stays text unless `parse_special` is set.
 
-    `chars` adds character ids. `pack` fills rows of `max_length` for language models: "joined" by
-    the end token, or "isolated" from each other. A dataset over a stream is encoded anew in each
-    pass, and has no length or indexing.
+    `chars` adds character ids. `pack` fills rows of `max_length` for language models: "joined",
+    or "isolated" from each other. Packed examples, and those of the causal objective, end with the
+    end token unless `end_token` is false. A dataset over a stream is encoded anew in each pass,
+    and has no length or indexing.
 
     >>> words = bl.Corpus.from_words([["to", "be"]]).with_column("pos", [["PART", "AUX"]])
     >>> dataset = bl.Dataset(words, bl.Tokenizer.bytes(), bl.Labels.fit(words, "pos"))
@@ -60,6 +64,7 @@ class Dataset(Shown):
         annotated: bool = True,
         chars: Vocab | None = None,
         pack: Literal["joined", "isolated"] | None = None,
+        end_token: bool = True,
         parse_special: bool = False,
     ) -> None:
         instance("tokenizer", tokenizer, Tokenizer, "wrap it with Tokenizer.load")
@@ -79,6 +84,7 @@ class Dataset(Shown):
             unannotated=not annotated,
             chars=None if chars is None else chars._handle,
             pack=pack,
+            end_token=bool(end_token),
             parse_special=bool(parse_special),
         )
         self._adopt(Handle(described["handle"]), described["rows"], tokenizer, labels)
@@ -90,6 +96,8 @@ class Dataset(Shown):
         self.labels = labels
         self._handle = handle
         self._rows = rows
+        self._is_loaded = handle.recipe is not None
+        self._delivery = Delivery()
         self._collators: dict[object, tuple[Lease, Viewer]] = {}
         return self
 
@@ -125,9 +133,15 @@ class Dataset(Shown):
     @cached_property
     def _with_corpus(self) -> Handle:
         """The same rows with their corpus, which a loaded dataset has to read again."""
-        if not self._indexed.recipe:
-            return self._handle
-        return Handle(call("dataset.with_corpus", dataset=self._handle))
+        if not self._is_loaded:
+            return self._indexed
+        corpus = None
+        recipe = call("dataset.arrow_recipe", dataset=self._handle)
+        if recipe and all(map(os.path.isfile, recipe["paths"])):  # or else the core says so
+            names = "format", "words", "text", "skip_malformed"
+            options = {name: recipe["options"][name] or None for name in names}
+            corpus = read(recipe["paths"], **options)._handle
+        return Handle(call("dataset.with_corpus", dataset=self._handle, corpus=corpus))
 
     @property
     def corpus(self) -> Corpus:
@@ -192,6 +206,9 @@ class Dataset(Shown):
     _viewer = Viewer
     _borrowed = None
 
+    def _note_padding(self, left: bool) -> None:
+        self._delivery.pads_left = left
+
     def _loader_arguments(self) -> dict[str, Any]:
         return {"data": self._handle}
 
@@ -210,6 +227,7 @@ class Dataset(Shown):
         return Example(self, row % rows)
 
     def __iter__(self) -> Iterator[Example]:
+        self._delivery.note_reader(sys._getframe(1).f_locals.get("self"))
         return (Example(self, row) for row in range(len(self)))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -199,6 +199,9 @@ class Spans(_Named):
     starts or ends inside a piece is an error, or `misaligned` says what becomes of it; the pieces
     of an ignored one get -100. So are spans that overlap, unless the longest is to win.
 
+    `decode` reads predictions from every "piece", or from the first piece of each "word". The
+    first is the default for fitted labels, and the second for `Labels.from_classes`.
+
     >>> texts = bl.Corpus.from_texts(["to Rio"]).with_column("places", [[(3, 6, "LOC")]])
     >>> labels = bl.Labels.fit(texts, bl.encoders.Spans("places"))
     >>> bl.Dataset(texts, bl.Tokenizer.bytes(), labels)[0]["labels"].tolist()
@@ -211,4 +214,5 @@ class Spans(_Named):
     unit: Literal["char", "utf16", "byte"] = "char"
     misaligned: Literal["error", "expand", "contract", "ignore"] = "error"
     overlapping: Literal["error", "longest"] = "error"
+    decode: Literal["piece", "word"] | None = None
     scheme: Scheme | None = None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._arguments import integer
 from ._native import Lease, call
+from ._renumbering import Renumbering
 from ._schedule import Position, Worker, start_of
 from .errors import Error
 
@@ -34,6 +35,8 @@ class Cursor:
         core_loader, self._viewer = loader._open(tensors)
         started = call("loader.start", loader=core_loader, position=at, share=share, skip=skip)
         self.lease = Lease(started["handle"], loader.data._borrowed)
+        if started["by_lane"]:
+            self._viewer.finish = Renumbering(loader, at["epoch"])
         self._warns = bool(loader._order["shuffle"])
         self.start: Position = started["position"]
         self.end: int = started["end"]

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import integer, limit
+from ._delivery import mark_left
 from ._lightning import Sampler
 from ._native import Lease, as_array, call
 from ._ranks import Ranks, global_rank
@@ -32,12 +33,13 @@ class Loader:
 
     Order: a batch has `batch_size` rows, or rows of like length in at most `max_tokens` cells.
     `group_by_length` groups like lengths at a fixed `batch_size`. With `shuffle`, the order is a
-    function of `seed` and the epoch. `rank` and `world_size` default to `torch.distributed`'s.
+    function of `seed` and the epoch. `rank` and `world_size` default to the data-parallel ones of
+    `torch.distributed` and Accelerate, or to those of `group`, a process group or a device mesh.
     A stream is shuffled and grouped `shuffle_buffer` rows at a time.
 
     Shape: `extras` adds any of `index`, `lengths`, `word_mask`, `word_ids`, `word_starts`,
-    `word_counts`, `offsets`, `position_ids` and `token_type_ids`. Rows are padded to the longest,
-    or as `pad_to`, `pad_to_multiple` and `pad_left` say. `tensors` is "np" or "pt".
+    `word_counts`, `offsets`, `position_ids`, `token_type_ids` and `seq_idx`. Rows are padded to the
+    longest, or as `pad_to`, `pad_to_multiple` and `pad_left` say. `tensors` is "np" or "pt".
     `objective` makes a language model's `labels`; the masked ones hide `mask_rate` of the pieces
     or words, anew in each epoch.
 
@@ -65,6 +67,7 @@ class Loader:
         tensors: Literal["np", "pt"] = "np",
         rank: int | None = None,
         world_size: int | None = None,
+        group: Any = None,
         shuffle_buffer: int = 20_000,
     ) -> None:
         if not isinstance(data, Dataset | Arrays):
@@ -85,7 +88,8 @@ class Loader:
         if isinstance(data, Arrays) and self._shape != shape_options(seed=seed):
             raise ValueError("arrays keep their shape; extras, padding and objectives are for text")
         self._tensors = check_tensors(tensors)
-        self._ranks = Ranks(rank, world_size)
+        self._ranks = Ranks(rank, world_size, group)
+        self._token = os.urandom(16)  # shared by its copies, which number rows alike
         self._schedule = Schedule()
         self._parent_rank: int | None = None  # in a spawned worker, which cannot ask torch
         self._mark: Mark | None = None
@@ -202,7 +206,6 @@ class Loader:
         """
         from ._torch import TorchLoader
 
-        self._schedule.share()
         return TorchLoader(self)
 
     def _open(self, tensors: str) -> tuple[Lease, Viewer]:
@@ -212,7 +215,10 @@ class Loader:
             opened = call("loader.new", **data, shape=self._shape, order=self._order)
             self._opened[os.getpid()] = Lease(opened["handle"], self.data._borrowed), opened["keys"]
         core_loader, keys = self._opened[os.getpid()]
-        return core_loader, self.data._viewer(core_loader.core, keys, tensors)
+        viewer = self.data._viewer(core_loader.core, keys, tensors)
+        viewer.finish = mark_left if self._shape["pad_left"] else None
+        self.data._note_padding(self._shape["pad_left"])
+        return core_loader, viewer
 
     def _call(self, operation: str, **arguments: Any) -> Any:
         return call(operation, loader=self._open("np")[0], **arguments)

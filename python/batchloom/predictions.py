@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
+from ._delivery import LeftPadded
 from ._native import Handle, Lease, StrPath, call
-from ._ranks import started_distributed
+from ._ranks import data_place, is_mesh, started_distributed
 from ._sources import arrow_format
 from .batch import Batch
 from .report import Note, Scores
@@ -93,6 +94,9 @@ class Predictions:
         if isinstance(batch_or_index, Mapping):
             batch = batch_or_index if isinstance(batch_or_index, Batch) else Batch(batch_or_index)
             index, mask = batch.index, batch.get("attention_mask")
+        elif isinstance(output, Batch):
+            mask = output.get("attention_mask")
+        left = isinstance(index, LeftPadded) or self.dataset._delivery.pads_left
         index = _to_numpy(index)
         if index.ndim != 1 or (index.size and index.dtype != np.int64):
             raise TypeError("add takes a batch, or a list of the row numbers that batch.index has")
@@ -101,6 +105,7 @@ class Predictions:
             predictions=self._handle,
             dataset=self.dataset._with_corpus,
             index=index,
+            left=left,
             mask=None if mask is None else _describe(_to_numpy(mask).astype(np.int64, copy=False)),
             outputs={key: _describe(array) for key, array in self._by_key(output).items()},
         )
@@ -141,14 +146,17 @@ class Predictions:
         """Merge the rows of all ranks of `torch.distributed`, and return these predictions.
 
         Every rank must call it. Only the guesses travel, where a pickle also holds the dataset.
-        Without a process group it does nothing.
+        `group` is as in `Loader`: ranks that had the same batches count once. Without
+        `torch.distributed` it does nothing.
         """
-        if distributed := started_distributed():
-            shares: list[Any] = [None] * distributed.get_world_size(group)
-            distributed.all_gather_object(shares, self._handle, group)
-            del shares[distributed.get_rank(group)]
-            for share in shares:
-                self._merge(share)
+        distributed, place = started_distributed(), data_place(group)
+        if distributed and place:
+            among = None if is_mesh(group) else group
+            shares: list[Any] = [None] * distributed.get_world_size(among)
+            distributed.all_gather_object(shares, (place[0], self._handle), among)
+            for rank, share in dict(shares).items():
+                if rank != place[0]:
+                    self._merge(share)
         return self
 
     def _merge(self, other: Handle) -> None:
@@ -282,6 +290,11 @@ def compute_metrics(dataset: Dataset, eval_prediction: Any) -> dict[str, float]:
 
 
 def _check_order(dataset: Dataset, label_ids: Any) -> None:
+    if dataset._delivery.regrouped:
+        raise ValueError(
+            "the Trainer grouped this dataset's rows by length, and its output is in that order; "
+            'predict without train_sampling_strategy="group_by_length", on a new Dataset'
+        )
     arrays = label_ids if isinstance(label_ids, tuple | list) else [label_ids]
     labels = [_describe(array) for array in arrays if array is not None]
     call("predictions.check_order", dataset=dataset._with_corpus, labels=labels)

@@ -80,8 +80,8 @@ class Dataset:
     def rows(self) -> ray.data.Dataset:
         """The unpadded rows, in the columns of a saved dataset. Ray encodes them as they are used.
 
-        Rows from files also have `_shard`. With `_source`, which counts a shard's examples, it
-        gives their order in the corpus.
+        `_last` marks each example's last row. Rows from files also have `_shard`. With `_source`,
+        which counts a shard's examples, it gives their order in the corpus.
 
         >>> import batchloom.ray
         >>> dataset = batchloom.ray.Dataset("dev.conllu", bl.Tokenizer.bytes())
@@ -122,11 +122,15 @@ class Dataset:
         >>> dataset.save("encoded"), len(bl.Dataset.load("encoded"))  # doctest: +SKIP
         (None, 6)
         """
-        folder = os.path.abspath(folder)
-        written = self._collect(
-            lambda share, number: call("cluster.write", **share, folder=folder, first=number or 0)
-        )
-        call("cluster.commit", head=self._head, folder=folder, written=written)
+        begun = call("cluster.begin_save", folder=os.path.abspath(folder))
+        saving, draft = Lease(begun["handle"]), begun["draft"]
+        try:
+            written = self._collect(
+                lambda share, n: call("cluster.write", **share, folder=draft, first=n or 0)
+            )
+            call("cluster.commit", head=self._head, saving=saving, written=written)
+        finally:
+            del saving  # now, though a traceback may keep this frame
 
     def _collect(self, ask: Callable[[dict[str, Any], int | None], Any]) -> list[Any]:
         """Ask about every share, and list the answers in order."""
@@ -169,7 +173,8 @@ class Dataset:
     @cached_property
     def _shards(self) -> list[dict[str, Any]]:
         assert isinstance(self._source, Stream)
-        shards = call("cluster.shards", stream=self._source._handle, bytes=self._shard_bytes)
+        whole = self._encoder.encode(self._source)["dataset"]
+        shards = call("cluster.shards", dataset=whole, bytes=self._shard_bytes)
         return [{"number": n, "stream": pickle.dumps(Stream(s))} for n, s in enumerate(shards)]
 
     def __repr__(self) -> str:
@@ -197,7 +202,10 @@ class Collator(ArrowBatchCollateFn):
         made = self._collate(batch.select(self._schema.names).cast(self._schema))
         if made is None:
             raise ValueError("there are no rows to collate")
-        padded: Batch = Viewer(library(), made["keys"], self._tensors).batches(made["record"])[0]
+        viewer = Viewer(library(), made["keys"], self._tensors)
+        if self._tensors == "pt":
+            viewer.scalars = []  # Ray moves a batch to the device only if it holds tensors alone
+        padded: Batch = viewer.batches(made["record"])[0]
         padded._index = None
         return padded
 

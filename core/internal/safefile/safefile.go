@@ -4,13 +4,11 @@ package safefile
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/batchloom/batchloom/core/internal/compression"
 )
@@ -32,15 +30,20 @@ func Write(path string, write func(io.Writer) error) error {
 		return errors.Join(fill(file, write), file.Close())
 	}
 
-	err = writeDraft(filepath.Join(filepath.Dir(path), ".batchloom-"), func(file *os.File) (string, error) {
-		if exists {
-			if err := file.Chmod(old.Mode().Perm()); err != nil {
-				return "", err
-			}
-		}
-		return path, fill(file, write)
-	})
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(failed.Path), ".batchloom-") {
+	draft := NewDraft(filepath.Dir(path))
+	defer draft.Release()
+	permissions := fs.FileMode(0o666)
+	if exists {
+		permissions = old.Mode().Perm()
+	}
+	err = Create(draft.Path, permissions, write)
+	if err == nil && exists {
+		err = os.Chmod(draft.Path, permissions) // the umask may have taken some
+	}
+	if err == nil {
+		err = os.Rename(draft.Path, path)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == draft.Path {
 		failed.Path = path
 	}
 	return err
@@ -52,35 +55,17 @@ func WriteCompressed(path string, write func(io.Writer) error) error {
 	return Write(path, func(w io.Writer) error { return kind.Write(w, write) })
 }
 
-// WriteThenName writes a file whose path depends on its contents. Until write
-// has returned that path, the file's own starts with prefix.
-func WriteThenName(prefix string, write func(io.Writer) (path string, err error)) error {
-	return writeDraft(prefix, func(file *os.File) (path string, err error) {
-		err = fill(file, func(w io.Writer) (err error) {
-			path, err = write(w)
-			return err
-		})
-		return path, err
-	})
-}
-
-func writeDraft(prefix string, write func(*os.File) (path string, err error)) error {
-	draft := prefix + rand.Text()
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// Create writes a new file through to the disk. Only a draft should be written so.
+func Create(path string, permissions fs.FileMode, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
 	if err != nil {
 		return err
 	}
-	path, err := write(file)
-	if err == nil {
-		err = file.Sync()
+	defer file.Close()
+	if err := fill(file, write); err != nil {
+		return err
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		_ = os.Remove(draft)
-	}
-	return err
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // WriteBytes is [Write] for contents that are already in memory.

@@ -219,7 +219,7 @@ def _batch(batch: Batch) -> Page:
 
 def _describe(value: Any) -> list[str]:
     if not hasattr(value, "shape"):
-        return ["", repr(value) if isinstance(value, bool) else type(value).__name__]
+        return ["", repr(value) if isinstance(value, int) else type(value).__name__]
     device = str(getattr(value, "device", "cpu"))
     return [str(tuple(value.shape)), f"{value.dtype}" + f" on {device}" * (device != "cpu")]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import sys
 from argparse import Namespace
 from collections import Counter
 from typing import Any
@@ -151,6 +152,7 @@ def _score(options: Namespace) -> None:
 
     Without --labels, a treebank is scored on upos, xpos, feats, lemma and heads, as far as
     it is annotated, and other files on a field with a usual name, such as tag or label.
+    A column that equals the gold one throughout is then taken for a copy, and is only named.
     A table's column predicted_FIELD is scored in place of FIELD. Either file may be -.
     """
     from .._display.views import scores_page
@@ -160,15 +162,20 @@ def _score(options: Namespace) -> None:
     gold = shared.corpus_of(options, [options.gold])
     predicted = shared.corpus_of(options, [options.predicted])
     labels = shared.labels_of(options.labels or _usual_sets(gold, predicted), gold, named=True)
-    found = call(
-        "command.score", labels=labels._handle, gold=gold._handle, predicted=predicted._handle
-    )
-    annotated = [name for name, s in labels.items() if set(s.classes) - {"<unknown>"}]
-    scores = Scores._of(found, labels if options.labels else annotated, options.per_class)
+    files = {"gold": gold._handle, "predicted": predicted._handle}
+    found = call("command.score", labels=labels._handle, **files, skip_copies=not options.labels)
+    names = [n for n, s in labels.items() if options.labels or set(s.classes) - {"<unknown>"}]
+    scores = Scores._of(found, [n for n in names if found[n]["metrics"]], options.per_class)
     if options.json:
         print_json(scores)
-    else:
+    elif scores:
         print(scores_page(scores, None).text())
+    if copied := [field for name in names for field in found[name].get("copied", ())]:
+        print(
+            f"Not scored, since they equal the gold columns throughout: {', '.join(copied)}.\n"
+            "To score one all the same, name it with --labels.",
+            file=sys.stderr if options.json else sys.stdout,
+        )
 
 
 def _usual_sets(gold: Corpus, predicted: Corpus) -> list[str]:

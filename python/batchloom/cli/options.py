@@ -160,7 +160,7 @@ def add_tokenizer(parser: ArgumentParser, *, required: bool) -> None:
         help="a tokenizer.json, .model or vocab.txt, a folder, a hub name, or `bytes`",
     )
     add("--lowercase", action=argparse.BooleanOptionalAction, help="the casing of a vocab.txt")
-    add("--framing", metavar="FAMILY", help="for a .model: albert, xlm-roberta, t5 or llama")
+    add("--framing", metavar="FAMILY", help="for a .model: xlm-roberta, t5, llama, ...")
     add("--pad-token", metavar="TOKEN", help="for a model that declares none")
     add("--eos-token", metavar="TOKEN", help="for a model that declares none")
 

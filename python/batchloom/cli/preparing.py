@@ -72,6 +72,7 @@ def add_encode(commands: Commands) -> None:
     )
     shared.add_label_sets(parser)
     add("--pack", choices=["joined", "isolated"], help="fill the rows, for language models")
+    add("--no-end-token", action="store_true", help="give causal examples no end token")
     add("--chars", metavar="FILE", help="add character ids, from `vocab --chars`")
     add("--aligned", action="store_true", help="also store offsets, and the words of raw text")
     shared.add_stream(parser)
@@ -96,6 +97,7 @@ def _encode(options: Namespace) -> None:
         shared.labels_of(options.labels, corpus) if options.labels else None,
         chars=Vocab.load(options.chars) if options.chars else None,
         pack=options.pack,
+        end_token=not options.no_end_token,
         **shared.encoding_of(options),
     )
     dataset.save(options.output, aligned=options.aligned)

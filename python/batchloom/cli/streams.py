@@ -62,12 +62,17 @@ def sources(paths: Iterable[str]) -> list[Any]:
     return [sys.stdin.buffer if path == STANDARD else path for path in paths]
 
 
-def expanded(paths: Iterable[str]) -> list[str]:
+def expanded(paths: Iterable[str], *, quiet: bool = False) -> list[str]:
     """Inputs as the core's reader of lines takes them, with globs and folders spelled out."""
     found: list[str] = []
     for path in paths:
-        files = [{"path": _STANDARD_INPUT}] if path == STANDARD else files_of([path], "text")
+        if path == STANDARD:
+            found.append(_STANDARD_INPUT)
+            continue
+        files, left_out = files_of([path], "text")
         found += [file["path"] for file in files]
+        for note in () if quiet else left_out:
+            print(visible(f"{note['path']}: {note['detail']}"), file=sys.stderr)
     return found
 
 
@@ -75,7 +80,7 @@ def refuse_to_overwrite(output: str, inputs: Iterable[str]) -> None:
     """No command's output holds all that its input does."""
     if output == STANDARD or not os.path.isfile(output):
         return
-    for path in expanded(inputs):
+    for path in expanded(inputs, quiet=True):
         read = os.fstat(sys.stdin.fileno()) if path == _STANDARD_INPUT else os.stat(path)
         if os.path.samestat(read, os.stat(output)):
             raise ValueError(f"{output} is also an input; choose another path for the output")
