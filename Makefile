@@ -8,7 +8,7 @@ LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/golangci-lint
 # The newest tokenizers cannot share an environment with the one that the tests need.
 NEWEST := $(CACHE)/bench/tokenizers-1
 
-.PHONY: demo test bench cgocheck cross arm64 packages lint lib install tools
+.PHONY: demo test bench cgocheck cross arm64 windows environments packages lint lib install tools
 
 # Installs the package with its own dependencies only, and runs the main job on the sample.
 demo:
@@ -45,6 +45,14 @@ cross:
 # Runs the core's tests, and so the NEON kernels, under emulation. It needs qemu-user.
 arm64:
 	GOARCH=arm64 go test -exec qemu-aarch64 ./core/...
+
+# Builds the library for Windows, checks its exports, and runs some tests under Wine.
+windows: tools
+	.ci/windows $(BIN)
+
+# Runs the tests of forks and loaders on other Pythons, with the oldest dependencies allowed.
+environments: tools
+	.ci/environments $(BIN)
 
 packages: tools
 	.ci/packages $(BIN)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"runtime"
+	"strconv"
 	"unsafe"
 )
 
@@ -91,5 +92,9 @@ func share[T number](c *call, values []T) array {
 	p := new(pins)
 	p.Pin(unsafe.SliceData(values))
 	kind := reflect.TypeFor[T]()
-	return array{c.keep(p), addressOf(values), len(values) * int(kind.Size()), kind.Kind().String()}
+	dtype := kind.Kind().String()
+	if dtype == "int" { // to NumPy 1 on Windows, that has 32 bits
+		dtype += strconv.Itoa(kind.Bits())
+	}
+	return array{c.keep(p), addressOf(values), len(values) * int(kind.Size()), dtype}
 }

@@ -32,13 +32,14 @@ def write_corpora(folder):
     """Small files in `folder`, the same on every machine."""
     texts = bl.read(SAMPLE / "train.conllu").column("text")
     rows = [{"text": a, "text_pair": texts[-i], "label": i % 2} for i, a in enumerate(texts)]
-    (folder / "pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    (folder / "texts.txt").write_text("\n".join(texts) + "\n")
+    lines = "".join(json.dumps(row) + "\n" for row in rows)
+    (folder / "pairs.jsonl").write_text(lines, newline="")
+    (folder / "texts.txt").write_text("\n".join(texts) + "\n", newline="")
     (folder / "spans.jsonl").write_bytes((SAMPLE / "spans.jsonl").read_bytes())
     rng = random.Random(0)
-    for name, lines in ("a.txt", 5000), ("b.txt", 300), ("c.txt", 4000):
-        text = "".join(f"{name[0]}{i} {'x' * int(rng.random() * 9)}\n" for i in range(lines))
-        (folder / name).write_text(text)
+    for name, count in ("a.txt", 5000), ("b.txt", 300), ("c.txt", 4000):
+        text = "".join(f"{name[0]}{i} {'x' * int(rng.random() * 9)}\n" for i in range(count))
+        (folder / name).write_text(text, newline="")
 
 
 def datasets(folder):

@@ -1,4 +1,4 @@
-"""The same data gives the same results from every source, and what is written reads back the same."""
+"""The same data gives the same results from every source, and what is written reads back."""
 
 import csv
 import gzip

@@ -104,6 +104,7 @@ def test_a_state_from_before_its_tokenizer_was_saved(corpora):
 
 
 def test_a_state_of_arrays():
-    loader = bl.Loader(bl.Arrays({"x": np.arange(60).reshape(10, 2, 3)}, np.arange(10)), 4)
+    values = np.arange(60, dtype=np.int64)
+    loader = bl.Loader(bl.Arrays({"x": values.reshape(10, 2, 3)}, values[:10]), 4)
     loader.load_state_dict(json.loads((V1 / "arrays-state.json").read_text()))
     assert [numbers.tolist() for _, numbers in loader] == [[4, 5, 6, 7], [8, 9]]

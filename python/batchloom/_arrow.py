@@ -161,7 +161,9 @@ def _field(name: str, column: Any, classes: list[str] | None) -> Field | None:
 
     if pa.types.is_dictionary(column.type):
         plain = column.type.value_type
-        column = column.cast(pa.large_string() if plain == pa.string_view() else plain)
+        plain = pa.large_string() if plain == pa.string_view() else plain
+        chunks = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in column.chunks]
+        column = pa.chunked_array(chunks, plain)
     kind = column.type
     if classes is not None and pa.types.is_integer(kind):
         codes = _numbers(column, np.int64)
@@ -173,7 +175,8 @@ def _field(name: str, column: Any, classes: list[str] | None) -> Field | None:
         codes = np.add(codes, 1, dtype=np.uint32, casting="unsafe")
         return {**field, "values": Texts(["_", *classes]), "codes": codes, "classes": classes}
     if pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        spelled = _numbers(column, kind.to_pandas_dtype()).astype(str).tolist()
+        dtype = f"f{kind.byte_width}" if pa.types.is_floating(kind) else bool
+        spelled = _numbers(column, dtype).astype(str).tolist()
         return {**field, "values": Texts(spelled), "syntax": "literal"}
     if pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
         return None
@@ -207,6 +210,8 @@ def _may_be_spans(kind: Any) -> bool:
 def _nulls(column: Any) -> Any:
     if not column.null_count and not pa.types.is_floating(column.type):
         return np.empty(0, np.intp)
+    if pa.types.is_float16(column.type):  # older pyarrow finds no NaN among those
+        column = column.cast(pa.float32())
     return np.flatnonzero(_numbers(column.is_null(nan_is_null=True), bool))
 
 

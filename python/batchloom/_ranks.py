@@ -27,7 +27,7 @@ def global_rank() -> int:
 
 
 def data_place(group: Any = None) -> tuple[int, int] | None:
-    """A rank and a size among the ranks that get different rows, if `torch.distributed` has begun."""
+    """The rank and size among those that get different rows, once `torch.distributed` has begun."""
     module = started_distributed()
     group = _accelerates_mesh() if group is None else group
     if module is None:

@@ -40,6 +40,6 @@ def _find(token: bytes | None, epoch: int) -> Renumbering:
 
 
 def in_worker() -> bool:
-    """Whether this is a DataLoader's worker, whose batches go to a process that has their loader."""
+    """Whether this is a DataLoader's worker, whose batches go back to their loader."""
     data = sys.modules.get("torch.utils.data")
     return data is not None and data.get_worker_info() is not None

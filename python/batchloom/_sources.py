@@ -67,7 +67,7 @@ def is_file(source: Any) -> bool:
 def files_of(sources: list[Any], format: str | None) -> tuple[list[File], list[Any]]:
     """The files, with globs and folders expanded, and a note on each that those left out."""
     files: list[File] = []
-    left_out = []
+    left_out: list[Any] = []
     for source in sources:
         if not is_file(source):
             raise TypeError(f"cannot read a {type(source).__name__}; pass a path or a binary file")

@@ -139,7 +139,7 @@ class Dataset(Shown):
         recipe = call("dataset.arrow_recipe", dataset=self._handle)
         if recipe and all(map(os.path.isfile, recipe["paths"])):  # or else the core says so
             names = "format", "words", "text", "skip_malformed"
-            options = {name: recipe["options"][name] or None for name in names}
+            options: dict[str, Any] = {name: recipe["options"][name] or None for name in names}
             corpus = read(recipe["paths"], **options)._handle
         return Handle(call("dataset.with_corpus", dataset=self._handle, corpus=corpus))
 
