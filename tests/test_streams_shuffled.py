@@ -8,7 +8,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import SAMPLE, as_lists, order_of
+from helpers import BERT, SAMPLE, as_lists, order_of
 from torch.utils.data import DataLoader
 
 import batchloom as bl
@@ -141,7 +141,7 @@ def test_a_state_is_for_the_same_bytes_wherever_they_are(write, lines):
         make(path).load_state_dict(state)
 
 
-@pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct", "google-t5/t5-small"])
+@pytest.mark.parametrize("name", [BERT, "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_a_state_goes_with_a_tokenizer_from_a_checkpoint(hub, tmp_path, name):
     def make(tokenizer):
         stream = bl.Dataset(bl.read(SAMPLE / "train.conllu", stream=True), tokenizer)
