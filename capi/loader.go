@@ -64,7 +64,7 @@ type planArgs struct {
 	Ranks, Rows int
 }
 
-// These two read all the data, so they never count as small.
+// These two read all the data, however few its rows.
 type (
 	saveArgs  passArgs
 	countArgs planArgs
@@ -77,6 +77,7 @@ func isQuick(loader batch.Passes, at batch.Position) bool {
 }
 
 func (a passArgs) small() bool { return isQuick(a.Loader.value, a.Position) }
+func (a saveArgs) small() bool { return !a.Position.Version1 && a.Loader.value.IsHashed() }
 func (a planArgs) small() bool { return isQuick(a.Loader.value, a.Position) && a.Rows < 1<<12 }
 
 // newLoader batches a dataset, a stream, or arrays. These stay the caller's,

@@ -166,7 +166,7 @@ func (c *Collator) Fingerprint() dataset.Fingerprint { return c.data.Fingerprint
 
 // Collate makes a batch of the given rows.
 func (c *Collator) Collate(_ context.Context, index []int64, epoch int) (*Batch, error) {
-	return c.collateRows(index, epoch, c.rows.Row)
+	return c.collateRows(index, epoch, c.rows.Peek)
 }
 
 // collateRows makes a batch of the rows that find gives for an index.
@@ -232,9 +232,7 @@ func (c *Collator) locate(rows []row) {
 	var touched int32
 	for i := range rows {
 		r := &rows[i]
-		if r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]; r.Cut {
-			r.to--
-		}
+		r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]
 		if schema.Words {
 			r.firstWord, r.endWord = int(r.WordBounds[r.At]), int(r.WordBounds[r.At+1])
 			touched += r.OwnFrom[r.At] + r.OwnTo[r.At]
@@ -251,7 +249,11 @@ func (c *Collator) locate(rows []row) {
 	}
 	runtime.KeepAlive(touched)
 	for i := range rows {
-		if r := &rows[i]; r.index == Filler {
+		r := &rows[i]
+		if r.Settle(); r.Cut {
+			r.to--
+		}
+		if r.index == Filler {
 			r.endWord = r.firstWord
 		} else if schema.Words {
 			r.firstWord, r.endWord = r.OwnWords()

@@ -41,6 +41,9 @@ type Passes interface {
 	Start(ctx context.Context, at Position, share Share, skip int) (*Cursor, error)
 	Save(ctx context.Context, at Position) (State, error)
 	Restore(ctx context.Context, saved State) (Position, error)
+
+	// IsHashed reports whether Save has read the data already, and so takes only a moment.
+	IsHashed() bool
 }
 
 // A Position is a place in the order of delivery. It is the same on every rank.
@@ -80,11 +83,11 @@ const maxRanks = 1 << 16
 
 // A Loader plans the epochs of a source. It holds no position, and is safe for concurrent use.
 type Loader struct {
-	source     Source
-	order      Order
-	widths     []int32 // if rows are grouped
-	widthsHash func() uint64
-	version1   once[*Loader]
+	source      Source
+	order       Order
+	widths      []int32 // if rows are grouped
+	fingerprint once[dataset.Fingerprint]
+	version1    once[*Loader]
 
 	mu     sync.Mutex
 	latest *epoch
@@ -94,7 +97,6 @@ type Loader struct {
 func NewLoader(source Source, order Order) (*Loader, error) {
 	order.ShuffleBuffer = 0
 	l := &Loader{source: source, order: order}
-	l.widthsHash = sync.OnceValue(func() uint64 { return hashWidths(l.widths) })
 	switch err := order.check(); {
 	case err != nil:
 		return nil, err

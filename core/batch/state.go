@@ -61,14 +61,20 @@ func (l *Loader) Save(ctx context.Context, at Position) (State, error) {
 }
 
 func (l *Loader) state(version int, at Position) State {
-	f := l.source.Fingerprint()
-	// Padding options move rows between buckets.
-	s := State{Version: version, Position: at, Rows: l.source.Len(), Order: l.order, Data: hash(f.Rows ^ l.widthsHash())}
+	f, _ := l.fingerprint.get(func() (dataset.Fingerprint, error) {
+		f := l.source.Fingerprint()
+		f.Rows ^= hashWidths(l.widths) // padding options move rows between buckets
+		return f, nil
+	})
+	s := State{Version: version, Position: at, Rows: l.source.Len(), Order: l.order, Data: hash(f.Rows)}
 	if version > 1 {
 		s.Places, s.Words = hash(f.Places), hash(f.Words)
 	}
 	return s
 }
+
+// IsHashed is that of [Passes].
+func (l *Loader) IsHashed() bool { return l.fingerprint.made.Load() }
 
 func hashWidths(widths []int32) (sum uint64) {
 	for _, width := range widths {

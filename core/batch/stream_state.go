@@ -74,6 +74,9 @@ func (l *StreamLoader) state(ctx context.Context, at Position, saved streamFiles
 	return State{Version: stateVersion, Position: at, Order: l.order, Data: l.withPadding(encoding), Files: files.digest, Stamp: files.stamp}, err
 }
 
+// IsHashed is that of [Passes].
+func (l *StreamLoader) IsHashed() bool { return l.files.made.Load() }
+
 // withPadding adds to a fingerprint the options that move rows between buckets.
 func (l *StreamLoader) withPadding(fingerprint uint64) hash {
 	if l.order.grouped() {

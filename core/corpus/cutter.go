@@ -57,6 +57,9 @@ func (c *cutter) fill(ctx context.Context, whole int) error {
 	have := len(c.pending)
 	if cap(c.pending)-have < sampleSize/4 {
 		room := max(min(2*have, whole+MaxSentence+sampleSize), c.usual+c.usual/8+sampleSize)
+		if part, ok := c.text.(*io.LimitedReader); ok {
+			room = int(min(int64(room), int64(have)+part.N+1)) // the spare byte finds a range's end
+		}
 		c.pending = append(mem.Make[byte](room)[:0], c.pending...)
 	}
 	n, err := io.ReadFull(c.text, c.pending[have:cap(c.pending)])

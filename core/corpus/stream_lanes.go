@@ -89,13 +89,21 @@ func (readers laneReaders) nextBlock(ctx context.Context, examples, size int) (b
 			total += r.weight
 		}
 	}
-	var pieces []file
-	for _, r := range readers {
+	taken := make([][]file, len(readers))
+	block.Start = make([]Offset, len(readers))
+	err = work.Each(ctx, len(readers), func(_, lane int) (err error) {
+		r := readers[lane]
 		share := func(n int) int { return max(1, int(float64(min(n, 1<<40))*(r.weight/total))) }
-		block.Start = append(block.Start, r.at)
-		if pieces, err = r.appendPieces(ctx, pieces, share(examples), share(size)); err != nil {
-			return Block{}, err
-		}
+		block.Start[lane] = r.at
+		taken[lane], err = r.pieces(ctx, share(examples), share(size))
+		return err
+	})
+	if err != nil {
+		return Block{}, err
+	}
+	var pieces []file
+	for _, some := range taken {
+		pieces = append(pieces, some...)
 		block.Ends = append(block.Ends, len(pieces))
 	}
 	s := readers[0].Stream

@@ -117,8 +117,8 @@ func (r *streamReader) next(ctx context.Context, wanted, size int) (piece file, 
 	return piece, examples, nil
 }
 
-// appendPieces cuts off as many examples as wanted, or as reach size bytes, across files.
-func (r *streamReader) appendPieces(ctx context.Context, pieces []file, examples, size int) ([]file, error) {
+// pieces cuts off as many examples as wanted, or as reach size bytes, across files.
+func (r *streamReader) pieces(ctx context.Context, examples, size int) (pieces []file, _ error) {
 	for examples > 0 && size > 0 && r.hasMore() {
 		if err := r.open(ctx); err != nil {
 			return nil, err

@@ -79,6 +79,9 @@ func New(ctx context.Context, c *corpus.Corpus, t *tokenize.Tokenizer, labels *l
 	if options.SplitWords == nil {
 		d.Options.SplitWords = new(c.WordField() == "" && slices.Contains(e.layouts, label.FirstPiece))
 	}
+	if *d.Options.SplitWords { // such text is there to be tagged
+		d.Options.Aligned, d.Schema.Offsets = true, true
+	}
 	if chars := options.Chars; chars != nil {
 		if d.Schema.Pairs {
 			return nil, fault.Argumentf("character ids are for words or single texts, not pairs")

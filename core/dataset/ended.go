@@ -25,6 +25,19 @@ type EndedRow struct {
 	Number int  // among the dataset's rows
 	Cut    bool // its last piece is left out
 	Ends   bool // the end token follows
+
+	unsettled *Ended
+}
+
+// Settle decides Cut and Ends for a row from [Ended.Peek].
+func (r *EndedRow) Settle() {
+	e := r.unsettled
+	if e == nil {
+		return
+	}
+	if r.unsettled, r.Ends = nil, e.needsEnd(r.Row); r.Ends && r.Len() == e.data.Options.MaxLength {
+		r.Cut, r.Ends = true, e.data.Options.Overflow == Truncate
+	}
 }
 
 // Size returns the number of pieces, the end token included.
@@ -116,6 +129,13 @@ func (e *Ended) Len() int { return e.data.Len() + len(e.full) }
 
 // Row returns row i, counting tails.
 func (e *Ended) Row(i int) EndedRow {
+	r := e.Peek(i)
+	r.Settle()
+	return r
+}
+
+// Peek is Row without reading the row's pieces, so that a caller can load those of many rows at once.
+func (e *Ended) Peek(i int) EndedRow {
 	if !e.adds {
 		return EndedRow{Row: e.data.Row(i), Number: i}
 	}
@@ -124,11 +144,7 @@ func (e *Ended) Row(i int) EndedRow {
 	if tails > 0 && e.full[tails-1] == number {
 		return EndedRow{Row: Row{e.tails, tails - 1}, Number: number, Ends: true}
 	}
-	r := EndedRow{Row: e.data.Row(number), Number: number}
-	if r.Ends = e.needsEnd(r.Row); r.Ends && r.Len() == e.data.Options.MaxLength {
-		r.Cut, r.Ends = true, e.data.Options.Overflow == Truncate
-	}
-	return r
+	return EndedRow{Row: e.data.Row(number), Number: number, unsettled: e}
 }
 
 // Find returns where one of the dataset's rows is among these, and where its tail ends.

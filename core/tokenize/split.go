@@ -27,8 +27,11 @@ func (t *Tokenizer) EncodeSplit(ctx context.Context, texts []string, options Opt
 		unspaced bool
 	}
 	var distinct intern.Table
-	var uses []use
-	ends := make([]int, len(texts))
+	size := 0
+	for _, text := range texts {
+		size += min(len(text), MaxTextSize)
+	}
+	uses, ends := make([]use, 0, size/4), make([]int, len(texts))
 	for i, text := range texts {
 		if len(text) > MaxTextSize {
 			return t.EncodeBatch(ctx, texts, options) // it refuses the text

@@ -50,7 +50,10 @@ func All(text string) iter.Seq[Word] {
 		var word Word
 		for at, place := 0, int32(0); at < len(text); {
 			r, size := utf8.DecodeRuneInString(text[at:])
-			now, runes := classify(table, r), int32(1)
+			now, runes := spaced, int32(1)
+			if r|0x20 < 'a' || r|0x20 > 'z' { // most text is ASCII letters
+				now = classify(table, r)
+			}
 			if now != space && at+size < len(text) && text[at+size] >= utf8.RuneSelf {
 				size = table.Grapheme(mem.Bytes(text[at:]))
 				runes = int32(utf8.RuneCountInString(text[at : at+size]))
