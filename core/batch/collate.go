@@ -235,7 +235,12 @@ func (c *Collator) locate(rows []row) {
 		r.from, r.to = r.Bounds[r.At], r.Bounds[r.At+1]
 		if schema.Words {
 			r.firstWord, r.endWord = int(r.WordBounds[r.At]), int(r.WordBounds[r.At+1])
+		}
+		if schema.Words || c.shape.Objective == Causal {
 			touched += r.OwnFrom[r.At] + r.OwnTo[r.At]
+		}
+		if c.rows.AddsEnds() {
+			touched += int32(r.Sources[r.At])
 		}
 	}
 	for i := range rows {
