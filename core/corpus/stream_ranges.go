@@ -90,8 +90,9 @@ func (s *Stream) divisibleLayout(f *streamFile) (*knownLayout, error) {
 }
 
 // align returns the start of the first line after an offset or, where blank lines
-// end the examples, that of the line after the next blank one.
-func (l *layout) align(ctx context.Context, file *os.File, at int64) (int64, error) {
+// end the examples, that of the line after the next blank one. It gives up, at limit,
+// once it is clear that aligning limit would find the same place.
+func (l *layout) align(ctx context.Context, file *os.File, at, limit int64) (_ int64, found bool, _ error) {
 	lines := bufio.NewReaderSize(io.NewSectionReader(file, at, 1<<62), 4<<10)
 	for blank := false; ctx.Err() == nil; {
 		line, err := lines.ReadSlice('\n')
@@ -99,15 +100,20 @@ func (l *layout) align(ctx context.Context, file *os.File, at int64) (int64, err
 		blank = blank && isBlank(line)
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
+			if !blank && at > limit {
+				return limit, false, nil
+			}
 		case errors.Is(err, io.EOF):
-			return at, nil
+			return at, true, nil
 		case err != nil || blank || !l.format.hasWordLines() && l.unit != Paragraph:
-			return at, err
+			return at, true, err
+		case at > limit:
+			return limit, false, nil
 		default:
 			blank = true
 		}
 	}
-	return at, ctx.Err()
+	return at, true, ctx.Err()
 }
 
 // countLines counts the lines of a file that end before an offset.

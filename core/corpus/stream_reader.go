@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 )
 
@@ -88,12 +89,15 @@ func (r *streamReader) open(ctx context.Context) (err error) {
 	return err
 }
 
-// alignRange moves the ends of a range as its neighbours move theirs.
+// alignRange moves the ends of a range as its neighbours move theirs. A range that
+// lies within one example becomes empty, without reading on to that example's end.
 func (r *streamReader) alignRange(ctx context.Context, f *streamFile) (err error) {
-	for _, at := range []*int64{&f.start, &f.end} {
-		if *at > 0 && err == nil {
-			*at, err = f.known.align(ctx, r.file, *at)
-		}
+	hasExamples := true
+	if f.start > 0 {
+		f.start, hasExamples, err = f.known.align(ctx, r.file, f.start, cmp.Or(f.end, math.MaxInt64))
+	}
+	if f.end > 0 && hasExamples && err == nil {
+		f.end, _, err = f.known.align(ctx, r.file, f.end, math.MaxInt64)
 	}
 	return err
 }

@@ -65,7 +65,11 @@ func TestStreamsGiveWhatReadingGives(t *testing.T) {
 			for _, count := range []int{1500, 1, 700} {
 				examples := make([]string, count)
 				for i := range examples {
-					examples[i] = fmt.Sprintf(test.example, fmt.Sprint(i)+strings.Repeat("é", random.IntN(100)))
+					most := 100
+					if i%100 == 99 { // whole ranges lie within these
+						most = 30_000
+					}
+					examples[i] = fmt.Sprintf(test.example, fmt.Sprint(i)+strings.Repeat("é", random.IntN(most)))
 				}
 				path := filepath.Join(t.TempDir(), test.name)
 				save(t, path, test.options.Encoding, test.head+strings.Join(examples, test.between)+test.tail)
