@@ -309,7 +309,7 @@ func (c *Collator) collate(rows []row, epoch int) *Batch {
 	}
 
 	var bounds []int64
-	if isIsolated(&c.data.Schema) {
+	if c.data.Schema.Pack == dataset.Isolated {
 		bounds = sequenceBounds(rows, widths[perPiece])
 		widths[perBound] = len(bounds)
 	}

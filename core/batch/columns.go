@@ -63,14 +63,14 @@ func columnsOf(s *dataset.Schema, shape *Shape) ([]column, error) {
 		if s.Pack != "" && (name == "offsets" || strings.HasPrefix(name, "word_")) {
 			return nil, fault.Argumentf("a packed row holds several examples, so it has no %s", name)
 		}
-		if name == "seq_idx" && !isIsolated(s) {
+		if name == "seq_idx" && s.Pack != dataset.Isolated {
 			return nil, fault.Argumentf(`seq_idx numbers the examples that share a row; use pack="isolated"`)
 		}
 		if !slices.Contains(extras[:i], name) {
 			columns = append(columns, extraColumn(name, s))
 		}
 	}
-	if isIsolated(s) {
+	if s.Pack == dataset.Isolated {
 		columns = append(columns, sequenceColumns()...)
 	}
 	if shape.Objective != "" {

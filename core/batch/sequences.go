@@ -1,9 +1,5 @@
 package batch
 
-import (
-	"github.com/batchloom/batchloom/core/dataset"
-)
-
 // This file tells a model where the examples of isolated rows begin. Each is a sequence, and so is a row's padding.
 
 // appendSequences appends where each sequence of a padded row ends, counting from first.
@@ -73,5 +69,3 @@ func sequenceNumbers(name string) column {
 	c.DType = "int32"
 	return c
 }
-
-func isIsolated(s *dataset.Schema) bool { return s.Pack == dataset.Isolated }

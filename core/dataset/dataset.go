@@ -173,6 +173,13 @@ func (d *Dataset) Aligned(ctx context.Context) (*Dataset, error) {
 	return d.aligned, nil
 }
 
+// withBlocks returns a dataset with d's schema, other rows and no corpus.
+func (d *Dataset) withBlocks(blocks []Block) *Dataset {
+	other := &Dataset{Tokenizer: d.Tokenizer, Labels: d.Labels, Options: d.Options, Schema: d.Schema}
+	other.setBlocks(blocks)
+	return other
+}
+
 // Len returns the row's number of pieces.
 func (r Row) Len() int { return int(r.Bounds[r.At+1] - r.Bounds[r.At]) }
 

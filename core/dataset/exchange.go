@@ -19,7 +19,7 @@ func Align(ctx context.Context, data Parts) (Parts, error) { return data.aligned
 
 // Header returns a dataset with no rows and no corpus, which has what [Import] and [Saving.Commit] need.
 func Header(data Parts) *Dataset {
-	head := Join(data.Head())
+	head := data.Head().withBlocks(nil)
 	head.recipe, head.Schema.Loose = data.Head().recipe, true
 	return head
 }
@@ -75,9 +75,7 @@ func Import(head *Dataset, file []byte) (*Dataset, error) {
 	if err != nil || slices.ContainsFunc(blocks, func(b Block) bool { return !b.isConsistent(&head.Schema) }) {
 		return nil, fault.Argumentf("these rows are not as they were encoded; filter, shuffle and regroup rows, but keep their values")
 	}
-	d := Join(head)
-	d.setBlocks(blocks)
-	return d, nil
+	return head.withBlocks(blocks), nil
 }
 
 // isConsistent reports whether every array is as long as the bounds that it shares say, and no row is cut short.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/batchloom/batchloom/core/fault"
+	"github.com/batchloom/batchloom/core/tokenize"
 )
 
 // Packing fills rows of MaxLength with several examples, for language models.
@@ -37,6 +38,20 @@ func (e *encoder) checkPacking() error {
 		return errNoEndToken
 	}
 	return e.CheckIsolation(true)
+}
+
+// CheckIsolation refuses isolated rows for a model that would let their examples see each other.
+func (d *Dataset) CheckIsolation(numbersSequences bool) error {
+	const remedy = `leave the rows unpacked, or use pack="joined", where examples see each other by design`
+	switch traits := d.Tokenizer.Traits(); {
+	case d.Options.Pack != Isolated:
+	case traits.Boundaries == tokenize.ByNothing:
+		return fault.Argumentf("a %s model does not keep packed examples apart by position_ids, so they cannot be isolated; %s", traits.Model, remedy)
+	case traits.Boundaries == tokenize.BySequence && !numbersSequences:
+		return fault.Argumentf(`a %s model has layers that carry a state from one packed example to the next; `+
+			`ask for extras=["seq_idx"] if its kernels take that key, or else %s`, traits.Model, remedy)
+	}
+	return nil
 }
 
 // A packer appends packed rows to blocks.

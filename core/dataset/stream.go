@@ -141,15 +141,3 @@ func (s *Stream) Report(ctx context.Context) (*Report, error) {
 	}
 	return total, nil
 }
-
-// Join returns the rows of datasets that share head's schema. It copies none,
-// and keeps none of their corpora.
-func Join(head *Dataset, parts ...*Dataset) *Dataset {
-	joined := &Dataset{Tokenizer: head.Tokenizer, Labels: head.Labels, Options: head.Options, Schema: head.Schema}
-	var blocks []Block
-	for _, part := range parts {
-		blocks = append(blocks, part.blocks...)
-	}
-	joined.setBlocks(blocks)
-	return joined
-}

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -17,7 +18,7 @@ func (o Options) asVersion1() Options {
 // Version1 returns the rows that the first release made of the same corpus. A loaded dataset has only its own.
 func (d *Dataset) Version1(ctx context.Context) (*Dataset, error) {
 	if d.Corpus == nil {
-		old := Join(d, d)
+		old := d.withBlocks(slices.Clone(d.blocks))
 		old.Options = d.Options.asVersion1()
 		return old, nil
 	}

@@ -60,9 +60,9 @@ var families = map[string]family{
 }
 
 // plainName spells a class or a model type in lower case and without dashes.
-func plainName(name string) string {
-	return strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
-}
+func plainName(name string) string { return dashes.Replace(strings.ToLower(name)) }
+
+var dashes = strings.NewReplacer("-", "", "_", "")
 
 // className names the tokenizer's class. It is empty for the one that takes a tokenizer.json as it is.
 func (c *config) className() string {
